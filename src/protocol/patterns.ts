@@ -1,0 +1,18 @@
+const WORDS = "[A-Za-z0-9_-]+(\\.[A-Za-z0-9_-]+)*";
+export const TYPE_SYNTAX = `^${WORDS}$`;
+export const PATTERN_SYNTAX = `^(\\*|${WORDS}(\\.\\*)?)$`;
+
+/** Types under `webhook.` are Inturn's own: notices and test sends. */
+export function isReservedType(type: string): boolean {
+  return type.startsWith("webhook.");
+}
+
+/** `card.*` matches any depth below `card.`; `*` matches all but the reserved types. */
+export function matchesPattern(pattern: string, type: string): boolean {
+  if (pattern === "*") return !isReservedType(type);
+  return pattern.endsWith(".*") ? type.startsWith(pattern.slice(0, -1)) : pattern === type;
+}
+
+export function matchesAnyPattern(patterns: readonly string[], type: string): boolean {
+  return patterns.some((pattern) => matchesPattern(pattern, type));
+}

@@ -1,0 +1,92 @@
+// JSON.parse rounds big numbers and reorders keys, so event data is cut out of the text instead.
+// Every function here expects text that JSON.parse has already accepted.
+
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const BACKSLASH = 0x5c;
+const OPEN_ARRAY = 0x5b;
+const CLOSE_ARRAY = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+
+export interface DataSlice {
+  /** The text of the object's `data` member, if it has one. */
+  text: string | undefined;
+  /** How deep that member nests: 0 for a scalar, 1 for `{}`. */
+  depth: number;
+  /** The object has several `data` members; `text` is the last, as in JSON.parse. */
+  repeated: boolean;
+}
+
+function closingQuote(json: string, opening: number): number {
+  for (let at = json.indexOf('"', opening + 1); at !== -1; at = json.indexOf('"', at + 1)) {
+    let before = at - 1;
+    while (json.charCodeAt(before) === BACKSLASH) before--;
+    if ((at - before) % 2 === 1) return at;
+  }
+  return json.length;
+}
+
+function spellsData(key: string): boolean {
+  return key === '"data"' || (key.includes("\\") && JSON.parse(key) === "data");
+}
+
+/**
+ * Finds `data` in each object at a nesting level, in one pass. Level 1 is the document itself;
+ * level 3 is the items of `{"list": [{…}, {…}]}`.
+ */
+export function sliceData(json: string, level: number): DataSlice[] {
+  const slices: DataSlice[] = [];
+  let slice: DataSlice = { text: undefined, depth: 0, repeated: false };
+  let depth = 0;
+  let keyStart = 0;
+  let keyEnd = 0;
+  let dataStart = -1;
+  for (let at = 0; at < json.length; at++) {
+    const code = json.charCodeAt(at);
+    if (code === QUOTE) {
+      keyStart = at;
+      at = closingQuote(json, at);
+      keyEnd = at + 1;
+    } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
+      depth++;
+      if (dataStart !== -1) slice.depth = Math.max(slice.depth, depth - level);
+      else if (depth === level && code === OPEN_OBJECT) {
+        slice = { text: undefined, depth: 0, repeated: false };
+        slices.push(slice);
+      }
+    } else if (code === COLON) {
+      if (depth === level && spellsData(json.slice(keyStart, keyEnd))) dataStart = at + 1;
+    } else if (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
+      if (depth === level && dataStart !== -1) {
+        slice.repeated ||= slice.text !== undefined;
+        slice.text = json.slice(dataStart, at).trim();
+        dataStart = -1;
+      }
+      if (code !== COMMA) depth--;
+    }
+  }
+  return slices;
+}
+
+/** Drops the white space between tokens, and changes nothing else. */
+export function minify(json: string): string {
+  let result = "";
+  let keptFrom = 0;
+  for (let at = 0; at < json.length; at++) {
+    const code = json.charCodeAt(at);
+    if (code === QUOTE) at = closingQuote(json, at);
+    else if (code <= 0x20) {
+      result += json.slice(keptFrom, at);
+      keptFrom = at + 1;
+    }
+  }
+  return result + json.slice(keptFrom);
+}
+
+/** Writes `fields` as a JSON object whose last member is `data`, given as JSON text. */
+export function stringifyWithData(fields: object, data: string): string {
+  const head = JSON.stringify(fields).slice(0, -1);
+  return `${head}${head === "{" ? "" : ","}"data":${data}}`;
+}

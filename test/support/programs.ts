@@ -1,0 +1,24 @@
+import { existsSync, readdirSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+const DEBIAN_POSTGRES = "/usr/lib/postgresql";
+
+/** Looks on PATH, and where Debian keeps the server programs that it leaves off PATH. */
+export function findProgram(...names: string[]) {
+  const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).sort().reverse() : [];
+  const folders = [
+    ...versions.map((version) => join(DEBIAN_POSTGRES, version, "bin")),
+    ...(process.env.PATH ?? "").split(delimiter),
+    "/usr/sbin",
+  ];
+  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
+}
+
+/** The programs that parts of the suite need. Tests skip on `undefined`; the global setup reports it. */
+export const programs = {
+  PostgreSQL: findProgram("pg_ctl"),
+  pgbouncer: findProgram("pgbouncer"),
+  Chromium: findProgram("chromium", "chromium-browser", "google-chrome"),
+  Python: findProgram("python3"),
+  OpenSSL: findProgram("openssl"),
+};
