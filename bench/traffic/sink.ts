@@ -1,0 +1,39 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { createServer as createTlsServer } from "node:tls";
+import { frameMessages, type OnMessage } from "./framing.js";
+
+export interface SinkOptions {
+  onRequest?: OnMessage;
+  /** How long each answer takes. With `Infinity` the sink never answers. */
+  delayMs?: number;
+  tls?: { key: Buffer; cert: Buffer };
+}
+
+const OK = Buffer.from("HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n");
+
+/** A receiver on a loopback port that answers 200 to everything, as cheaply as it can. */
+export async function startSink({ onRequest, delayMs = 0, tls }: SinkOptions = {}) {
+  const sockets = new Set<Socket>();
+  const serve = (socket: Socket) => {
+    sockets.add(socket);
+    socket.on("close", () => sockets.delete(socket)).on("error", () => socket.destroy());
+    const onMessage: OnMessage = (head, body) => {
+      if (delayMs === 0) socket.write(OK);
+      else if (delayMs !== Infinity) setTimeout(() => socket.write(OK), delayMs);
+      onRequest?.(head, body);
+    };
+    socket.on("data", frameMessages(onMessage));
+  };
+  const server = tls ? createTlsServer({ ...tls, noDelay: true }, serve) : createServer({ noDelay: true }, serve);
+  await once(server.listen({ host: "127.0.0.1", port: 0, backlog: 4096 }), "listening");
+  return {
+    url: `${tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    openSockets: () => sockets.size,
+    async close() {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+      await once(server, "close");
+    },
+  };
+}
