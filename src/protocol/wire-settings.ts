@@ -1,0 +1,78 @@
+/** An HMAC-SHA256 header, keyed with the whole secret string, described by templates. */
+export interface LegacySignature {
+  header: string;
+  /** What is signed: `{body}`, and optionally `{id}` and `{timestamp}`. */
+  signed: string;
+  /** The header's value: `{digest}`, and optionally `{id}` and `{timestamp}`. */
+  value: string;
+  encoding: "hex" | "base64";
+}
+
+export interface HeaderNames {
+  id?: string;
+  type?: string;
+  timestamp?: string;
+}
+
+export interface WireSettings {
+  format: "standard" | "compact" | "raw";
+  payload: "full" | "thin";
+  /** null: the format's default. */
+  header_prefix: string | null;
+  /** null: the format's preset. false: no such header. */
+  legacy_signature: LegacySignature | false | null;
+  /** Each name given replaces the format's own for that value. */
+  header_names: HeaderNames | null;
+}
+
+/** What a webhook sends beside the fixed headers: its format's preset, with its own settings laid over it. */
+export interface HeaderLayout {
+  legacySignature: LegacySignature | false;
+  names: HeaderNames & { delivery?: string; attempt?: string; sequence?: string; test?: string };
+}
+
+export const DEFAULT_HEADER_PREFIX = { standard: "X-KB", compact: "X-CHAMPREP", raw: "X-KB" } as const;
+
+/** Headers that are Inturn's in every format, and those that frame a request or steer its connection. */
+const RESERVED_HEADERS = [
+  ...["content-type", "user-agent", "webhook-id", "webhook-timestamp", "webhook-signature"],
+  ...["host", "content-length", "content-encoding", "transfer-encoding", "te", "trailer", "expect"],
+  ...["connection", "keep-alive", "upgrade", "proxy-authorization", "proxy-authenticate", "proxy-connection"],
+];
+
+export function isReservedHeader(name: string): boolean {
+  return RESERVED_HEADERS.includes(name.toLowerCase());
+}
+
+function presetNames(format: WireSettings["format"], prefix: string): HeaderLayout["names"] {
+  const type = `${prefix}-Event`;
+  if (format === "compact") return { timestamp: `${prefix}-Timestamp`, id: `${prefix}-Delivery-Id`, type };
+  return {
+    id: `${prefix}-Event-Id`,
+    type,
+    delivery: `${prefix}-Delivery`,
+    attempt: `${prefix}-Attempt`,
+    sequence: `${prefix}-Sequence`,
+    // A raw body has no room to say that it is a test.
+    ...(format === "raw" && { test: `${prefix}-Test` }),
+  };
+}
+
+export function headerLayout(settings: WireSettings): HeaderLayout {
+  const prefix = settings.header_prefix ?? DEFAULT_HEADER_PREFIX[settings.format];
+  return {
+    legacySignature: settings.legacy_signature ?? {
+      header: `${prefix}-Signature`,
+      signed: "{timestamp}.{body}",
+      value: settings.format === "compact" ? "sha256={digest}" : "t={timestamp},v1={digest}",
+      encoding: "hex",
+    },
+    names: { ...presetNames(settings.format, prefix), ...settings.header_names },
+  };
+}
+
+/** The names of a layout's headers, in lower case. */
+export function layoutHeaders({ legacySignature, names }: HeaderLayout): string[] {
+  const all = [...Object.values(names), legacySignature ? legacySignature.header : undefined];
+  return all.filter((name) => name !== undefined).map((name) => name.toLowerCase());
+}

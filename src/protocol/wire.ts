@@ -1,0 +1,85 @@
+import type { SigningKey } from "./secrets.js";
+import { legacySigner, type Signer, standardSigner } from "./signers.js";
+import { bodyText, sentType, type WireEvent } from "./wire-body.js";
+import {
+  type HeaderLayout,
+  headerLayout,
+  isReservedHeader,
+  layoutHeaders,
+  type WireSettings,
+} from "./wire-settings.js";
+
+export { feedEventText, type WireEvent } from "./wire-body.js";
+export { wireSettingsProblem } from "./wire-problems.js";
+export { DEFAULT_HEADER_PREFIX, type HeaderNames, type LegacySignature, type WireSettings } from "./wire-settings.js";
+
+export interface RequestBuilderOptions {
+  /** The webhook's public id (`wh_…`). Ed25519 signatures cover it, so that they hold for no other webhook. */
+  webhookId: string;
+  settings: WireSettings;
+  /** `expiresAt` is in milliseconds since 1970. */
+  keys: { current: SigningKey; previous?: SigningKey & { expiresAt: number } };
+  /** The webhook's own headers. Any that would override one of Inturn's is left out. */
+  headers: Record<string, string>;
+  userAgent: string;
+}
+
+export interface WireAttempt {
+  deliveryId: number;
+  sequence: number;
+  number: number;
+  test: boolean;
+  /** Milliseconds since 1970. */
+  now: number;
+}
+
+export interface WireRequest {
+  /** Names and values in turn. */
+  headers: string[];
+  body: Buffer;
+}
+
+export type RequestBuilder = (event: WireEvent, attempt: WireAttempt) => WireRequest;
+
+function signatureHeaders(keys: SigningKey[], webhookId: string, { legacySignature }: HeaderLayout) {
+  const headers: { name: string; sign: Signer }[] = [];
+  const standard = standardSigner(keys, webhookId);
+  if (standard) headers.push({ name: "webhook-signature", sign: standard });
+  if (legacySignature) headers.push({ name: legacySignature.header, sign: legacySigner(keys, legacySignature) });
+  return headers;
+}
+
+function customHeaders(headers: Record<string, string>, layout: HeaderLayout): string[] {
+  const ours = layoutHeaders(layout);
+  const byName = new Map(Object.entries(headers).map((header) => [header[0].toLowerCase(), header]));
+  return [...byName].flatMap(([name, header]) => (isReservedHeader(name) || ours.includes(name) ? [] : header));
+}
+
+/** Does once all the work that depends on the webhook alone. */
+export function createRequestBuilder(options: RequestBuilderOptions): RequestBuilder {
+  const { webhookId, settings } = options;
+  const { current, previous } = options.keys;
+  const layout = headerLayout(settings);
+  const { names } = layout;
+  const fixed = ["Content-Type", "application/json", "User-Agent", options.userAgent];
+  fixed.push(...customHeaders(options.headers, layout));
+  const signatures = signatureHeaders([current], webhookId, layout);
+  const overlapSignatures = previous ? signatureHeaders([current, previous], webhookId, layout) : signatures;
+
+  return (event, attempt) => {
+    const body = Buffer.from(bodyText(settings, event, attempt.sequence, attempt.test));
+    const timestamp = String(Math.floor(attempt.now / 1000));
+    const headers = [...fixed, "webhook-id", event.id, "webhook-timestamp", timestamp];
+    for (const { name, sign } of previous && attempt.now < previous.expiresAt ? overlapSignatures : signatures) {
+      headers.push(name, sign(event.id, timestamp, body));
+    }
+    if (names.timestamp) headers.push(names.timestamp, timestamp);
+    if (names.id) headers.push(names.id, event.id);
+    if (names.type) headers.push(names.type, sentType(settings, event, attempt.test));
+    if (names.delivery) headers.push(names.delivery, String(attempt.deliveryId));
+    if (names.attempt) headers.push(names.attempt, String(attempt.number));
+    if (names.sequence) headers.push(names.sequence, String(attempt.sequence));
+    if (names.test && attempt.test) headers.push(names.test, "true");
+    return { headers, body };
+  };
+}
