@@ -1,0 +1,64 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { ACCESS } from "../access.js";
+import { allOrgsQuery, Count, Exact, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
+import type { Operation } from "./operation.js";
+
+const figures = {
+  succeeded: Count,
+  failed: Count,
+  mean_duration_ms: Nullable(Type.Number()),
+  max_duration_ms: Nullable(Type.Number()),
+};
+
+export const StatsRange = OneOf(["1h", "24h", "7d", "30d"], { description: "By default `24h`." });
+
+export const Stats = Exact(
+  {
+    step_seconds: Count,
+    totals: Exact(figures),
+    buckets: Type.Array(Exact({ at: Time, ...figures }), { description: "Attempts in each step, oldest first." }),
+    webhooks: Exact({ active: Count, paused: Count, disabled: Count, failing: Count }),
+    backlog: Count,
+  },
+  { title: "Stats" },
+);
+
+export const AuditEntry = Exact(
+  {
+    id: Type.String(),
+    at: Time,
+    org: Nullable(Type.String()),
+    actor: Exact({ key_id: Nullable(Type.String()), name: Type.String() }),
+    action: Type.String({ description: "Such as `webhook.updated`, `secret.rotated` or `key.revoked`." }),
+    target: Type.String({ description: "The id of what was changed." }),
+    fields: Type.Array(Type.String(), { description: "The names of the changed fields. Values are not kept." }),
+  },
+  { title: "AuditEntry" },
+);
+
+export type StatsRange = Static<typeof StatsRange>;
+export type Stats = Static<typeof Stats>;
+export type AuditEntry = Static<typeof AuditEntry>;
+
+export const activityOperations = {
+  getStats: {
+    method: "GET",
+    path: "/v1/stats",
+    summary: "Read figures on attempts and webhooks",
+    access: ACCESS.read,
+    org: "one-or-all",
+    query: Exact({ range: Type.Optional(StatsRange), webhook_id: Type.Optional(Name()), ...allOrgsQuery }),
+    status: 200,
+    response: Stats,
+  },
+  listAuditLog: {
+    method: "GET",
+    path: "/v1/audit-log",
+    summary: "See who changed what, newest first",
+    access: ACCESS.manageAccess,
+    org: "optional",
+    query: Exact({ target: Type.Optional(Name()), ...pageQuery }),
+    status: 200,
+    response: Page(AuditEntry),
+  },
+} as const satisfies Record<string, Operation>;

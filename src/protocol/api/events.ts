@@ -1,0 +1,240 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { ACCESS } from "../access.js";
+import { LIMITS } from "../limits.js";
+import {
+  allOrgsQuery,
+  EventType,
+  Exact,
+  IdParams,
+  Instant,
+  IntegerId,
+  Job,
+  Matching,
+  Name,
+  Nullable,
+  OneOf,
+  Page,
+  Pattern,
+  pageQuery,
+  Time,
+  Uid,
+} from "./common.js";
+import { Delivery } from "./deliveries.js";
+import type { Operation } from "./operation.js";
+
+export const EVENT_ID_SYNTAX = "^[A-Za-z0-9_-]{1,128}$";
+
+const EventId = Matching(EVENT_ID_SYNTAX, "1 to 128 letters, digits, _ or -");
+const Data = Type.Unknown({ description: "Any JSON value. It is carried as the text that was published." });
+const ObjectId = Type.Unsafe<string | number>({
+  type: ["string", "integer"],
+  minLength: 1,
+  maxLength: LIMITS.nameLength,
+  description: "A whole number is taken as its digits.",
+});
+const ObjectInput = Exact({ type: Name(), id: ObjectId });
+
+const eventFields = {
+  type: EventType,
+  data: Data,
+  object: Type.Optional(Nullable(ObjectInput, { description: "The thing whose state the event tells of." })),
+  api_version: Type.Optional(Name()),
+  id: Type.Optional(EventId),
+};
+
+export const EventInput = Exact(eventFields, { title: "EventInput" });
+export const BatchItem = Exact({ ...eventFields, org: Type.Optional(Uid), idempotency_key: Type.Optional(Name()) });
+export const Published = Exact({ id: Type.String(), type: Type.String(), created_at: Time }, { title: "Published" });
+
+export const FeedEvent = Exact(
+  {
+    id: Type.String(),
+    type: Type.String(),
+    created_at: Time,
+    org_id: Type.Integer(),
+    api_version: Type.String(),
+    object: Nullable(Exact({ type: Type.String(), id: Type.String() })),
+    data: Data,
+    org: Type.Optional(Type.String({ description: "The org's uid; only with `all_orgs`." })),
+  },
+  { title: "Event" },
+);
+
+const JsonSchema = Type.Unsafe<Record<string, unknown> | boolean>({ type: ["object", "boolean"] });
+
+export const CatalogEntry = Exact(
+  { name: Type.String(), description: Nullable(Type.String()), schema: Nullable(JsonSchema), example: Type.Unknown() },
+  { title: "EventType" },
+);
+
+export const RejectedEvent = Exact(
+  {
+    id: Type.Integer(),
+    org: Type.String(),
+    type: Type.String(),
+    object: FeedEvent.properties.object,
+    idempotency_key: Nullable(Type.String()),
+    reason: Type.String(),
+    rejected_at: Time,
+    data: Data,
+  },
+  { title: "RejectedEvent" },
+);
+
+export type EventInput = Static<typeof EventInput>;
+export type BatchItem = Static<typeof BatchItem>;
+export type Published = Static<typeof Published>;
+export type FeedEvent = Static<typeof FeedEvent>;
+export type CatalogEntry = Static<typeof CatalogEntry>;
+export type RejectedEvent = Static<typeof RejectedEvent>;
+
+const RejectedParams = Exact({ id: IntegerId });
+
+export const eventOperations = {
+  publish: {
+    method: "POST",
+    path: "/v1/events",
+    summary: "Publish an event",
+    description:
+      "Answers once the event and its deliveries are on disk. A repeat of an `id` of your own gives the first event.",
+    access: ACCESS.publish,
+    org: "one",
+    body: EventInput,
+    status: 202,
+    response: Published,
+  },
+  publishBatch: {
+    method: "POST",
+    path: "/v1/events/batch",
+    summary: "Publish several events, all or none",
+    access: ACCESS.publish,
+    org: "optional",
+    body: Exact({ events: Type.Array(BatchItem, { minItems: 1, maxItems: LIMITS.batchEvents }) }),
+    status: 202,
+    response: Exact({ data: Type.Array(Published) }),
+  },
+  listEvents: {
+    method: "GET",
+    path: "/v1/webhook-events",
+    summary: "Read the feed",
+    description:
+      "Oldest first. `next_cursor` always comes, and following it never skips or repeats an event. A page may be short, or empty, while `has_more` is true.",
+    access: ACCESS.read,
+    org: "one-or-all",
+    query: Exact({
+      type: Type.Optional(Type.Array(Pattern, { maxItems: LIMITS.patternsPerWebhook })),
+      created_since: Type.Optional(Instant("Inclusive.")),
+      created_before: Type.Optional(Instant("Exclusive.")),
+      object_type: Type.Optional(Name()),
+      object_id: Type.Optional(Name()),
+      webhook_id: Type.Optional(Name({ description: "Only what this webhook subscribes to." })),
+      order: Type.Optional(OneOf(["asc", "desc"])),
+      ...allOrgsQuery,
+      ...pageQuery,
+    }),
+    status: 200,
+    response: Page(FeedEvent),
+  },
+  getEvent: {
+    method: "GET",
+    path: "/v1/webhook-events/{id}",
+    summary: "Read an event",
+    access: ACCESS.read,
+    org: "one",
+    params: IdParams,
+    status: 200,
+    response: FeedEvent,
+  },
+  listEventDeliveries: {
+    method: "GET",
+    path: "/v1/webhook-events/{id}/deliveries",
+    summary: "See where an event went",
+    access: ACCESS.read,
+    org: "one",
+    params: IdParams,
+    query: Exact(pageQuery),
+    status: 200,
+    response: Page(Delivery),
+  },
+  listEventTypes: {
+    method: "GET",
+    path: "/v1/webhooks/events",
+    summary: "List the catalog of event types",
+    description: "An org sees the declared types and those published to it. An operator who names no org sees all.",
+    access: ACCESS.anyKey,
+    org: "optional",
+    query: Exact(pageQuery),
+    status: 200,
+    response: Page(CatalogEntry),
+  },
+  declareEventType: {
+    method: "PUT",
+    path: "/v1/event-types/{name}",
+    summary: "Declare an event type",
+    description: "`schema` is JSON Schema 2020-12 for `data`, and is enforced at publish.",
+    access: ACCESS.declareTypes,
+    org: "none",
+    params: Exact({ name: EventType }),
+    body: Exact({
+      description: Type.Optional(Nullable(Type.String({ maxLength: 4096 }))),
+      schema: Type.Optional(Nullable(JsonSchema)),
+      example: Type.Optional(Type.Unknown()),
+    }),
+    status: 200,
+    response: CatalogEntry,
+  },
+  createErasure: {
+    method: "POST",
+    path: "/v1/erasures",
+    summary: "Erase the data of some events",
+    description:
+      "Takes `event_ids` or an `object`. Their `data` becomes `null`, stored responses are blanked, and waiting deliveries are skipped.",
+    access: ACCESS.manageOrgs,
+    org: "one",
+    body: Exact({
+      event_ids: Type.Optional(Type.Array(EventId, { minItems: 1, maxItems: LIMITS.batchEvents })),
+      object: Type.Optional(ObjectInput),
+    }),
+    status: 202,
+    response: Job,
+  },
+  getErasure: {
+    method: "GET",
+    path: "/v1/erasures/{id}",
+    summary: "See whether an erasure is done",
+    access: ACCESS.manageOrgs,
+    org: "one",
+    params: IdParams,
+    status: 200,
+    response: Job,
+  },
+  listRejectedEvents: {
+    method: "GET",
+    path: "/v1/rejected-events",
+    summary: "List SQL publishes that were refused after their commit",
+    access: ACCESS.publish,
+    org: "none",
+    query: Exact(pageQuery),
+    status: 200,
+    response: Page(RejectedEvent),
+  },
+  retryRejectedEvent: {
+    method: "POST",
+    path: "/v1/rejected-events/{id}/retry",
+    summary: "Offer a rejected event again",
+    access: ACCESS.publish,
+    org: "none",
+    params: RejectedParams,
+    body: Exact({}),
+    status: 204,
+  },
+  discardRejectedEvent: {
+    method: "DELETE",
+    path: "/v1/rejected-events/{id}",
+    summary: "Discard a rejected event",
+    access: ACCESS.publish,
+    org: "none",
+    params: RejectedParams,
+    status: 204,
+  },
+} as const satisfies Record<string, Operation>;

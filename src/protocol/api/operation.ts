@@ -1,0 +1,28 @@
+import type { Static, TObject, TSchema } from "@sinclair/typebox";
+import type { Access } from "../access.js";
+
+/** One call of the API. Routing, validation, the OpenAPI document and the client's types all come from these. */
+export interface Operation {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  summary: string;
+  description?: string;
+  access: Access | "public";
+  /**
+   * How the call uses `Inturn-Org`. `one`: it acts on one org. `one-or-all`: the same, unless an operator passes
+   * `all_orgs=true`. `optional`: naming an org narrows it. `none`: it is about no org, or names it in the path.
+   */
+  org: "one" | "one-or-all" | "optional" | "none";
+  params?: TObject;
+  query?: TObject;
+  body?: TObject;
+  status: 200 | 201 | 202 | 204;
+  response?: TSchema;
+}
+
+type Part<O, K extends string> = O extends Record<K, infer S extends TSchema> ? Static<S> : undefined;
+
+export type ParamsOf<O> = Part<O, "params">;
+export type QueryOf<O> = Part<O, "query">;
+export type BodyOf<O> = Part<O, "body">;
+export type ResponseOf<O> = Part<O, "response">;

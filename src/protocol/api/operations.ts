@@ -1,0 +1,27 @@
+import { activityOperations } from "./activity.js";
+import { deliveryOperations } from "./deliveries.js";
+import { eventOperations } from "./events.js";
+import { keyOperations } from "./keys.js";
+import { orgOperations } from "./orgs.js";
+import { webhookOperations } from "./webhooks.js";
+
+export const operationsByTag = {
+  Events: eventOperations,
+  Webhooks: webhookOperations,
+  Deliveries: deliveryOperations,
+  Orgs: orgOperations,
+  Keys: keyOperations,
+  Activity: activityOperations,
+};
+
+export const operations = {
+  ...eventOperations,
+  ...webhookOperations,
+  ...deliveryOperations,
+  ...orgOperations,
+  ...keyOperations,
+  ...activityOperations,
+};
+
+export type Operations = typeof operations;
+export type OperationName = keyof Operations;

@@ -1,0 +1,59 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { LIMITS } from "../limits.js";
+import { Exact, Name, Nullable, OneOf, Pattern, Uid } from "./common.js";
+
+export const ORDERINGS = ["strict", "per_object", "none"] as const;
+export type Ordering = (typeof ORDERINGS)[number];
+
+export const SignatureScheme = OneOf(["hmac", "ed25519"]);
+
+const legacySignature = Exact({
+  header: Name(),
+  signed: Name({ description: "What is signed: a template of `{body}`, `{id}` and `{timestamp}`." }),
+  value: Name({ description: "The header's value: a template of `{digest}`, `{id}` and `{timestamp}`." }),
+  encoding: OneOf(["hex", "base64"]),
+});
+
+const headerNames = Exact({ id: Type.Optional(Name()), type: Type.Optional(Name()), timestamp: Type.Optional(Name()) });
+
+/** What a webhook's owner can set, at creation or later. */
+export const WebhookSettings = Exact({
+  url: Type.String({
+    minLength: 1,
+    description: `At most ${LIMITS.urlLength} characters. Credentials are redacted when read.`,
+  }),
+  events: Type.Array(Pattern, { minItems: 1, maxItems: LIMITS.patternsPerWebhook }),
+  uid: Nullable(Uid, { description: "Your own name for it, unique in the org. Paths take it in place of the id." }),
+  description: Nullable(Type.String({ maxLength: 1024 })),
+  payload: OneOf(["full", "thin"]),
+  format: OneOf(["standard", "compact", "raw"]),
+  header_prefix: Nullable(Name(), { description: "`null` takes the format's default." }),
+  ordering: OneOf(ORDERINGS, { description: "A change applies once the earlier backlog has drained." }),
+  max_in_flight: Type.Integer({ minimum: 1, maximum: LIMITS.maxInFlight, description: "In the parallel orderings." }),
+  rate_limit: Nullable(Type.Number({ minimum: 0.001, maximum: 1_000_000 }), { description: "Deliveries a second." }),
+  retry_schedule: Type.Unsafe<string[] | string | null>({
+    type: ["array", "string", "null"],
+    items: Name(),
+    description: 'Pauses between attempts: `["1m", "2h"]` or `"1m,2h"`. `null` takes the server\'s.',
+  }),
+  filter: Nullable(Type.Unsafe<Record<string, unknown>>({ type: "object", maxProperties: LIMITS.filterConditions }), {
+    description: "Dotted paths, each to a value or to `$in`, `$ne`, `$exists`, `$gt`, `$gte`, `$lt` or `$lte`.",
+  }),
+  headers: Nullable(
+    Type.Unsafe<Record<string, string>>({
+      type: "object",
+      additionalProperties: Type.String({ maxLength: 4096 }),
+      maxProperties: 20,
+    }),
+    { description: "Sent with each attempt. Values read as `[redacted]`; sending that back keeps the stored value." },
+  ),
+  legacy_signature: Type.Unsafe<Static<typeof legacySignature> | false | null>({
+    ...legacySignature,
+    type: ["object", "boolean", "null"],
+    description: "The second signature. `null` takes the format's own, and `false` drops it.",
+  }),
+  header_names: Nullable(headerNames, {
+    description: "Headers that carry the event's id and type, and the timestamp.",
+  }),
+});
+export type WebhookSettings = Static<typeof WebhookSettings>;

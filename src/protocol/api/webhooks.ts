@@ -1,0 +1,177 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { ACCESS } from "../access.js";
+import {
+  allOrgsQuery,
+  Count,
+  EventType,
+  Exact,
+  IdParams,
+  Name,
+  Nullable,
+  OneOf,
+  Page,
+  pageQuery,
+  Time,
+  Warnings,
+} from "./common.js";
+import { answerFields } from "./deliveries.js";
+import type { Operation } from "./operation.js";
+import { SignatureScheme, WebhookSettings } from "./webhook-settings.js";
+
+export const WebhookStatus = OneOf(["active", "paused", "disabled"]);
+export const StatusReason = OneOf(["manual", "too_many_failures", "gone", "backlog_too_old"]);
+
+const PublicKey = Nullable(Type.String(), { description: "With `ed25519`: what the receiver verifies with." });
+const Secret = Type.String({ maxLength: 1024 });
+
+const webhookFields = {
+  id: Type.String(),
+  org: Type.String(),
+  org_id: Type.Integer(),
+  ...WebhookSettings.properties,
+  retry_schedule: Nullable(Type.Array(Type.String())),
+  signature_scheme: SignatureScheme,
+  public_key: PublicKey,
+  previous_secret_expires_at: Nullable(Time),
+  status: WebhookStatus,
+  status_reason: Nullable(StatusReason),
+  active: Type.Boolean({ description: "False only when disabled." }),
+  consecutive_failures: Count,
+  backlog: Count,
+  next_attempt_at: Nullable(Time, { description: "When the next retry is due, if the webhook is active." }),
+  last_success_at: Nullable(Time),
+  created_at: Time,
+  updated_at: Time,
+};
+
+export const Webhook = Exact(webhookFields, { title: "Webhook" });
+
+const optionalSettings = Type.Partial(WebhookSettings).properties;
+
+export const WebhookInput = Exact({
+  ...optionalSettings,
+  url: WebhookSettings.properties.url,
+  events: WebhookSettings.properties.events,
+  secret: Type.Optional(Secret),
+  signature_scheme: Type.Optional(SignatureScheme),
+  first_sequence: Type.Optional(Type.Integer({ minimum: 1, maximum: 2 ** 52 })),
+});
+
+export const WebhookPatch = Exact({ ...optionalSettings, active: Type.Optional(Type.Boolean()) });
+export const TestResult = Exact({ ok: Type.Boolean(), ...answerFields }, { title: "TestResult" });
+
+export type WebhookStatus = Static<typeof WebhookStatus>;
+export type StatusReason = Static<typeof StatusReason>;
+export type Webhook = Static<typeof Webhook>;
+export type WebhookInput = Static<typeof WebhookInput>;
+export type WebhookPatch = Static<typeof WebhookPatch>;
+export type TestResult = Static<typeof TestResult>;
+
+const onWebhook = { access: ACCESS.manageWebhooks, org: "one", params: IdParams } as const;
+
+export const webhookOperations = {
+  createWebhook: {
+    method: "POST",
+    path: "/v1/webhooks",
+    summary: "Register a webhook",
+    description: "The secret is shown only here.",
+    access: ACCESS.manageWebhooks,
+    org: "one",
+    body: WebhookInput,
+    status: 201,
+    response: Exact({ ...webhookFields, secret: Type.String(), warnings: Warnings }),
+  },
+  listWebhooks: {
+    method: "GET",
+    path: "/v1/webhooks",
+    summary: "List webhooks",
+    access: ACCESS.manageWebhooks,
+    org: "one-or-all",
+    query: Exact({
+      status: Type.Optional(WebhookStatus),
+      failing: Type.Optional(Type.Boolean({ description: "Whether the latest attempt failed." })),
+      uid: Type.Optional(Name()),
+      ...allOrgsQuery,
+      ...pageQuery,
+    }),
+    status: 200,
+    response: Page(Webhook),
+  },
+  getWebhook: {
+    method: "GET",
+    path: "/v1/webhooks/{id}",
+    summary: "Read a webhook",
+    ...onWebhook,
+    status: 200,
+    response: Webhook,
+  },
+  updateWebhook: {
+    method: "PATCH",
+    path: "/v1/webhooks/{id}",
+    summary: "Change a webhook",
+    description:
+      "`events` and `filter` apply to later events, the rest from the next attempt. A new `url` makes retries due now.",
+    ...onWebhook,
+    body: WebhookPatch,
+    status: 200,
+    response: Exact({ ...webhookFields, warnings: Warnings }),
+  },
+  deleteWebhook: {
+    method: "DELETE",
+    path: "/v1/webhooks/{id}",
+    summary: "Delete a webhook",
+    ...onWebhook,
+    status: 204,
+  },
+  testWebhook: {
+    method: "POST",
+    path: "/v1/webhooks/{id}/test",
+    summary: "Send a test event now, outside the queue",
+    ...onWebhook,
+    body: Exact({ type: Type.Optional(EventType), data: Type.Optional(Type.Unknown()) }),
+    status: 200,
+    response: TestResult,
+  },
+  pauseWebhook: {
+    method: "POST",
+    path: "/v1/webhooks/{id}/pause",
+    summary: "Stop sending, and go on queueing",
+    ...onWebhook,
+    body: Exact({}),
+    status: 200,
+    response: Webhook,
+  },
+  resumeWebhook: {
+    method: "POST",
+    path: "/v1/webhooks/{id}/resume",
+    summary: "Send again",
+    description:
+      "First redelivers what was exhausted since the last success, then the backlog. `skip_backlog` skips both.",
+    ...onWebhook,
+    body: Exact({ skip_backlog: Type.Optional(Type.Boolean()) }),
+    status: 200,
+    response: Webhook,
+  },
+  rotateSecret: {
+    method: "POST",
+    path: "/v1/webhooks/{id}/rotate-secret",
+    summary: "Make a new secret",
+    description: "Deliveries carry both signatures until the overlap ends.",
+    ...onWebhook,
+    body: Exact({
+      overlap_hours: Type.Optional(Type.Number({ minimum: 0, maximum: 168, description: "By default 24." })),
+      signature_scheme: Type.Optional(SignatureScheme),
+    }),
+    status: 200,
+    response: Exact({ secret: Type.String(), public_key: PublicKey, previous_secret_expires_at: Nullable(Time) }),
+  },
+  revokePreviousSecret: {
+    method: "POST",
+    path: "/v1/webhooks/{id}/revoke-previous-secret",
+    summary: "End a rotation's overlap now",
+    ...onWebhook,
+    body: Exact({}),
+    status: 200,
+    response: Webhook,
+  },
+} as const satisfies Record<string, Operation>;

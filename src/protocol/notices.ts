@@ -1,0 +1,16 @@
+export const NOTICE_DESCRIPTIONS = {
+  "webhook.failing": "A webhook has failed three times in a row.",
+  "webhook.recovered": "A webhook that was failing has succeeded.",
+  "webhook.delivery_exhausted": "A delivery has used up its attempts.",
+  "webhook.paused": "A webhook was paused after too many failures. Its events are still queued.",
+  "webhook.disabled": "A webhook was disabled. New events are not queued for it.",
+} as const;
+
+export type NoticeType = keyof typeof NOTICE_DESCRIPTIONS;
+
+/** The `data` of a notice. Its `object` is the webhook. It holds no response body, which could echo a payload. */
+export interface NoticeData {
+  webhook: { id: string; url: string; status: string; status_reason: string | null; consecutive_failures: number };
+  delivery: { id: number; event_id: string; type: string; sequence: number } | null;
+  last_answer: { at: string; status_code: number | null; error: string | null } | null;
+}
