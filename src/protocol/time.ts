@@ -1,5 +1,5 @@
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/;
+const DURATION = /^(\d{1,15}(?:\.\d+)?) ?(ms|s|m|h|d)$/;
 const INSTANT =
   /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?(?:(Z)|([+ -])(\d\d)(?::?(\d\d))?))?$/i;
 
