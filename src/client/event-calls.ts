@@ -1,0 +1,71 @@
+import type { Page } from "../protocol/api/common.js";
+import type { RejectedEvent } from "../protocol/api/events.js";
+import { formatMicros, parseMicros } from "../protocol/time.js";
+import type { BatchEvent, DataText, EventOf, EventToPublish } from "./event-map.js";
+import { type FollowOptions, followPages } from "./follow.js";
+import { parseEvent, parseEventPage, stringifyEvent } from "./json-text.js";
+import { listing } from "./listing.js";
+import type { Body, Call, CallOptions, Query } from "./transport.js";
+
+export type FeedQuery = Query<"listEvents">;
+
+export function eventCalls<Events>(call: Call) {
+  const readFeed = (query: FeedQuery, options?: CallOptions) =>
+    call("listEvents", { query, parse: parseEventPage }, options) as Promise<Page<EventOf<Events>>>;
+
+  /** Asks the feed rather than this machine's clock, which may differ from the server's. */
+  async function now({ all_orgs }: Pick<FeedQuery, "all_orgs"> = {}, options?: CallOptions): Promise<string> {
+    const newestFirst: FeedQuery = { order: "desc", limit: 1, all_orgs };
+    for await (const { created_at } of listing(newestFirst, (query) => call("listEvents", { query }, options))) {
+      return formatMicros((parseMicros(created_at) ?? 0) + 1);
+    }
+    return formatMicros(0);
+  }
+
+  return {
+    events: {
+      /** Resolves once the event and its deliveries are on disk. */
+      publish: async (event: EventToPublish<Events>, options?: CallOptions) =>
+        call("publish", { body: stringifyEvent(event) }, options),
+      /** Stores all or none, in the order given. */
+      publishBatch: async (events: readonly BatchEvent<Events>[], options?: CallOptions) =>
+        call("publishBatch", { body: `{"events":[${events.map(stringifyEvent).join(",")}]}` }, options),
+      list: (query: FeedQuery = {}, options?: CallOptions) => listing(query, (page) => readFeed(page, options)),
+      get: (id: string, options?: CallOptions) =>
+        call("getEvent", { params: { id }, parse: parseEvent }, options) as Promise<EventOf<Events>>,
+      deliveries: (id: string, query: Query<"listEventDeliveries"> = {}, options?: CallOptions) =>
+        listing(query, (page) => call("listEventDeliveries", { params: { id }, query: page }, options)),
+      /** The `created_since` that leaves out every event published so far, and none published later. */
+      now,
+      /** Gives events as they come, for ever: from `cursor` or `created_since`, or else from its first look. */
+      follow(query: Omit<FeedQuery, "order" | "created_before"> = {}, options: FollowOptions = {}) {
+        const once = { signal: options.signal, retries: 0 };
+        let { created_since } = query;
+        const readPage = async (cursor: string | undefined) => {
+          if (cursor === undefined) created_since ??= await now(query, once);
+          return readFeed({ ...query, created_since, cursor }, once);
+        };
+        return followPages(readPage, query.cursor, options);
+      },
+    },
+    eventTypes: {
+      list: (query: Query<"listEventTypes"> = {}, options?: CallOptions) =>
+        listing(query, (page) => call("listEventTypes", { query: page }, options)),
+      declare: (name: string, body: Body<"declareEventType"> = {}, options?: CallOptions) =>
+        call("declareEventType", { params: { name }, body }, options),
+    },
+    erasures: {
+      create: (body: Body<"createErasure">, options?: CallOptions) => call("createErasure", { body }, options),
+      get: (id: string, options?: CallOptions) => call("getErasure", { params: { id } }, options),
+    },
+    rejectedEvents: {
+      list: (query: Query<"listRejectedEvents"> = {}, options?: CallOptions) =>
+        listing(query, (page) => {
+          const answer = call("listRejectedEvents", { query: page, parse: parseEventPage }, options);
+          return answer as Promise<Page<RejectedEvent & DataText>>;
+        }),
+      retry: (id: number, options?: CallOptions) => call("retryRejectedEvent", { params: { id }, body: {} }, options),
+      discard: (id: number, options?: CallOptions) => call("discardRejectedEvent", { params: { id } }, options),
+    },
+  };
+}
