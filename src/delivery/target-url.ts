@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
+import { LIMITS } from "../protocol/limits.js";
 
-const MAX_URL_CHARACTERS = 2048;
 const REDACTED = "***";
 
 export interface TargetUrl {
@@ -19,8 +19,8 @@ export function basicAuthorization({ username, password }: URL): string | undefi
 /** Problems never quote the URL, which may hold credentials. */
 export function parseTargetUrl(text: string): TargetUrl | { problem: string } {
   const trimmed = text.trim();
-  const tooLong = { problem: `url is longer than ${MAX_URL_CHARACTERS} characters. Shorten it.` };
-  if (trimmed.length > MAX_URL_CHARACTERS) return tooLong;
+  const tooLong = { problem: `url is longer than ${LIMITS.urlLength} characters. Shorten it.` };
+  if (trimmed.length > LIMITS.urlLength) return tooLong;
   // The URL parser would drop these silently, and so join two pasted lines into one address.
   if (/\p{Cc}/u.test(trimmed)) return { problem: "url holds a line break or another control character. Remove it." };
   if (!/^https?:\/\//i.test(trimmed))
@@ -38,7 +38,7 @@ export function parseTargetUrl(text: string): TargetUrl | { problem: string } {
   url.username = "";
   url.password = "";
   const { href } = url;
-  if (href.length > MAX_URL_CHARACTERS) return tooLong;
+  if (href.length > LIMITS.urlLength) return tooLong;
   // A user name is often the token itself, so it is hidden too.
   return { url: href, display: authorization ? href.replace("//", `//${REDACTED}:${REDACTED}@`) : href, authorization };
 }

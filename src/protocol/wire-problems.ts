@@ -11,7 +11,6 @@ export interface WireProblem {
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]{1,128}$/;
 const HEADER_VALUE = /^[\t\x20-\x7e]*$/;
 const MAX_TEMPLATE_CHARACTERS = 256;
-const MAX_CUSTOM_HEADERS = 32;
 /** Common servers refuse a request whose headers pass 8 to 16 KiB. */
 const MAX_CUSTOM_HEADER_BYTES = 8192;
 
@@ -69,8 +68,8 @@ function* problems(settings: WireSettings, customHeaders: Record<string, string>
   }
 
   const custom = Object.entries(customHeaders);
-  if (custom.length > MAX_CUSTOM_HEADERS || custom.flat().join("").length > MAX_CUSTOM_HEADER_BYTES) {
-    yield problem("headers", `may hold at most ${MAX_CUSTOM_HEADERS} headers and ${MAX_CUSTOM_HEADER_BYTES} bytes.`);
+  if (custom.flat().join("").length > MAX_CUSTOM_HEADER_BYTES) {
+    yield problem("headers", `may hold at most ${MAX_CUSTOM_HEADER_BYTES} bytes in all. Shorten them.`);
   }
   const sent = [...ours, ...custom.map(([name]) => name.toLowerCase())];
   for (const [name, value] of custom) {
