@@ -8,12 +8,15 @@ export interface Answer {
   body: Buffer;
 }
 
-/** The bytes of a whole POST of JSON. */
-export function rawPost(path: string, headers: Record<string, string>, body: string | Buffer) {
-  const all = { host: "127.0.0.1", "content-type": "application/json", ...headers };
+const SILENCE_LIMIT_MS = 60_000;
+
+/** The bytes of a whole POST of JSON, whose body may come in parts. */
+export function rawPost(path: string, headers: Record<string, string>, ...body: (string | Buffer)[]) {
+  const parts = body.map((part) => (typeof part === "string" ? Buffer.from(part) : part));
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  const all = { host: "127.0.0.1", "content-type": "application/json", ...headers, "content-length": length };
   const lines = Object.entries(all).map(([name, value]) => `${name}: ${value}\r\n`);
-  const head = `POST ${path} HTTP/1.1\r\n${lines.join("")}content-length: ${Buffer.byteLength(body)}\r\n\r\n`;
-  return Buffer.concat([Buffer.from(head), Buffer.from(body)]);
+  return Buffer.concat([Buffer.from(`POST ${path} HTTP/1.1\r\n${lines.join("")}\r\n`), ...parts]);
 }
 
 /** One kept-alive connection to a loopback port, with one request in flight at a time. */
@@ -25,8 +28,9 @@ export async function openConnection(port: number) {
     "data",
     frameMessages((head, body) => waiting?.resolve({ status: Number(head.slice(9, 12)), body })),
   );
-  const fail = () => waiting?.reject(new Error(`The server on port ${port} closed the connection without an answer.`));
+  const fail = () => waiting?.reject(new Error(`The server on port ${port} gave no answer.`));
   socket.on("error", fail).on("close", fail);
+  socket.setTimeout(SILENCE_LIMIT_MS, () => socket.destroy());
   return {
     exchange: (request: Buffer) =>
       new Promise<Answer>((resolve, reject) => {

@@ -1,0 +1,32 @@
+import type { Scenario } from "../trial.js";
+import * as comparison from "./comparison.js";
+import { filtersAndSchemas, perObjectOrder } from "./controls.js";
+import { backlogMemory, diskUse, largeEventMemory } from "./footprint.js";
+import { hangingWebhooks, idleWebhooks, stuckObject } from "./neighbours.js";
+import { stored } from "./stored.js";
+
+/** Scenarios by group. Either kind of name selects on the command line. */
+export const GROUPS: Record<string, Record<string, Scenario>> = {
+  core: {
+    a: comparison.workloadA,
+    "a-batch": comparison.workloadAInBatches,
+    b: comparison.workloadB,
+    c: comparison.workloadC,
+    latency: comparison.latency,
+  },
+  variants: {
+    "a-orgs": comparison.workloadAAcrossOrgs,
+    "b-tls": comparison.workloadBOverTls,
+    "b-slow": comparison.workloadBSlowSink,
+    "b-200b": comparison.workloadBSmall,
+    "b-100kb": comparison.workloadBLarge,
+  },
+  growth: {
+    "stored-1m": stored(1_000_000),
+    "stored-5m": stored(5_000_000),
+    idle: idleWebhooks,
+    hanging: hangingWebhooks,
+  },
+  footprint: { backlog: backlogMemory, "large-events": largeEventMemory, disk: diskUse },
+  features: { "per-object": perObjectOrder, stuck: stuckObject, filters: filtersAndSchemas },
+};

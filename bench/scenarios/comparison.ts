@@ -1,0 +1,113 @@
+import { BARE_LOOP, POSTGRES, SQLITE } from "../contenders/contenders.js";
+import { type Entrant, enter, enterVariants } from "../entrants.js";
+import type { Workload } from "../flow.js";
+import { measureLatencies, measureRates, P99, RATE } from "../measure.js";
+import { Table } from "../report/table.js";
+import { createCertificate } from "../system/certificate.js";
+import type { Environment } from "../system/program.js";
+import type { Scenario, Trial } from "../trial.js";
+import { A, A_IN_BATCHES, B, IN_BULK, ONE_WEBHOOK } from "../workloads.js";
+
+const TO_BASELINE = "Ratio to best baseline";
+const TO_BARE_LOOP = "Ratio to bare loop";
+
+function addRatios(trial: Trial, table: Table, column: string, best: (...values: number[]) => number) {
+  const baselines = trial.options.contenders.filter(({ kind }) => kind === "baseline");
+  const figures = baselines.flatMap(({ label }) => table.value(label, column) ?? []);
+  for (const { label } of trial.stores) {
+    if (figures.length > 0) table.addRatio(label, column, best(...figures), TO_BASELINE);
+    table.addRatio(label, column, table.value(BARE_LOOP.label, column), TO_BARE_LOOP);
+  }
+}
+
+async function compareRates(trial: Trial, table: Table, workload: Workload, settings?: Environment) {
+  await measureRates(trial, table, await enter(trial, trial.options.contenders, workload, settings));
+  addRatios(trial, table, RATE, Math.max);
+  return [table];
+}
+
+function requireOfStores(table: Table, column: string, sqlite: number, postgres: number) {
+  table.require(SQLITE.label, column, { atLeast: sqlite });
+  table.require(POSTGRES.label, column, { atLeast: postgres });
+  return [table];
+}
+
+export const workloadA: Scenario = async (trial) => {
+  const table = new Table("A", "100 webhooks in one org, one of them for each 1 KB event, 64 publishers.");
+  await compareRates(trial, table, A);
+  return requireOfStores(table, TO_BASELINE, 2, 1.5);
+};
+
+export const workloadAInBatches: Scenario = async (trial) => {
+  const table = new Table("A in batches", "As A, from 8 publishers of 100 events a request.");
+  await compareRates(trial, table, A_IN_BATCHES);
+  return requireOfStores(table, TO_BASELINE, 3, 2.5);
+};
+
+export const workloadB: Scenario = async (trial) => {
+  const table = new Table("B", "Each 1 KB event goes to 20 webhooks, 64 publishers.");
+  await compareRates(trial, table, B);
+  table.require(SQLITE.label, TO_BARE_LOOP, { atLeast: 0.75 });
+  return requireOfStores(table, TO_BASELINE, 3, 2.5);
+};
+
+export const workloadC: Scenario = async (trial) => {
+  const table = new Table("C", "One webhook drains a backlog of 1 KB events in order, which no baseline keeps.");
+  const ordered = trial.options.contenders.filter(({ kind }) => kind !== "baseline");
+  const entrants = await enter(trial, ordered, { ...ONE_WEBHOOK, ...IN_BULK });
+  const draining = ({ row, flow }: Entrant): Entrant => ({
+    row,
+    flow,
+    async drive(ledger, startCpuClock) {
+      await flow.setPaused(true);
+      await flow.publish(ledger);
+      await startCpuClock();
+      const startedAt = performance.now();
+      await flow.setPaused(false);
+      return startedAt;
+    },
+  });
+  await measureRates(trial, table, entrants.map(draining));
+  addRatios(trial, table, RATE, Math.max);
+  return requireOfStores(table, TO_BARE_LOOP, 0.85, 0.75);
+};
+
+export const latency: Scenario = async (trial) => {
+  const table = new Table("Latency", "From publish to receipt, as in A at 500 events a second. Ratios are of p99.");
+  await measureLatencies(trial, table, await enter(trial, trial.options.contenders, A, { BASELINE_GOAL: "latency" }));
+  addRatios(trial, table, P99, Math.min);
+  for (const { label } of trial.stores) table.require(label, TO_BASELINE, { atMost: 0.5 });
+  return [table];
+};
+
+export const workloadAAcrossOrgs: Scenario = (trial) =>
+  compareRates(trial, new Table("A across orgs", "As A, with each webhook in an org of its own."), {
+    ...A,
+    orgPerGroup: true,
+  });
+
+export const workloadBOverTls: Scenario = async (trial) => {
+  const { file, key, cert } = await createCertificate(trial.folder());
+  const table = new Table("B over TLS", "As B, to an HTTPS receiver whose certificate is verified.");
+  return compareRates(trial, table, { ...B, sink: { tls: { key, cert } } }, { NODE_EXTRA_CA_CERTS: file });
+};
+
+export const workloadBSmall: Scenario = (trial) =>
+  compareRates(trial, new Table("B with 200-byte events", "As B."), { ...B, eventBytes: 200 });
+
+export const workloadBLarge: Scenario = (trial) =>
+  compareRates(trial, new Table("B with 100 KB events", "As B."), { ...B, eventBytes: 100_000 });
+
+export const workloadBSlowSink: Scenario = async (trial) => {
+  const table = new Table(
+    "B at a slow receiver",
+    "As B, with answers that take 50 ms. Strict order allows 20 webhooks 400 deliveries a second; the baselines keep no order.",
+  );
+  const strict: Workload = { ...B, sink: { delayMs: 50 } };
+  const perObject: Workload = { ...strict, webhook: { ordering: "per_object", max_in_flight: 64 } };
+  const entrants = await enter(trial, trial.options.contenders, strict, { BASELINE_GOAL: "slow-receivers" });
+  entrants.push(...(await enterVariants(trial, "`per_object` with 64 in flight", perObject)));
+  await measureRates(trial, table, entrants);
+  addRatios(trial, table, RATE, Math.max);
+  return [table];
+};

@@ -1,0 +1,47 @@
+import { together } from "../concurrency.js";
+import { compareWithTwins, enter, enterVariants } from "../entrants.js";
+import type { Workload } from "../flow.js";
+import { measureRates, RATE } from "../measure.js";
+import { Table } from "../report/table.js";
+import type { Scenario } from "../trial.js";
+import { A, ONE_WEBHOOK } from "../workloads.js";
+
+export const perObjectOrder: Scenario = async (trial) => {
+  const table = new Table("Order per object", "One webhook whose answers take 50 ms, and events about 101 objects.");
+  const workload: Workload = { ...ONE_WEBHOOK, objects: 101, sink: { delayMs: 50 } };
+  const strict = await enter(trial, trial.stores, workload);
+  const perObject = await enterVariants(trial, "`per_object` with 32 in flight", {
+    ...workload,
+    webhook: { ordering: "per_object", max_in_flight: 32 },
+  });
+  await measureRates(trial, table, [...strict, ...perObject]);
+  compareWithTwins(table, perObject, RATE, "Ratio to `strict`", { atLeast: 25 });
+  return [table];
+};
+
+/** A schema that requires every field of `value`, with its type. */
+function schemaOf(value: unknown): object {
+  if (value === null) return { type: "null" };
+  if (Array.isArray(value)) return { type: "array", items: schemaOf(value[0]) };
+  if (typeof value !== "object") return { type: typeof value };
+  const properties = Object.fromEntries(Object.entries(value).map(([name, field]) => [name, schemaOf(field)]));
+  return { type: "object", properties, required: Object.keys(value), additionalProperties: false };
+}
+
+export const filtersAndSchemas: Scenario = async (trial) => {
+  const table = new Table(
+    "A with filters and schemas",
+    "Each webhook has a filter of two conditions, and each type a schema of all its fields. Every event passes both.",
+  );
+  const filter = { "data.card.status": "verified", "data.amount": { $gte: 1000 } };
+  const plain = await enter(trial, trial.stores, A);
+  const checked = await enterVariants(trial, "with both", { ...A, webhook: { filter } });
+  await together(checked, async ({ flow: { server, events } }) => {
+    const schema = schemaOf(JSON.parse(events.dataOf(0)));
+    for (let group = 0; group < A.groups; group++)
+      await server.read("PUT", `/v1/event-types/${events.typeOf(group)}`, { schema });
+  });
+  await measureRates(trial, table, [...plain, ...checked]);
+  compareWithTwins(table, checked, RATE, "Ratio to neither");
+  return [table];
+};

@@ -1,0 +1,157 @@
+import { together } from "../concurrency.js";
+import type { Server } from "../contenders/server.js";
+import { compareWithTwins, type Entrant, enter, enterVariants } from "../entrants.js";
+import { Flow } from "../flow.js";
+import { RATE, timeRun, warmUp } from "../measure.js";
+import { measurePages } from "../pages.js";
+import { formatNumber } from "../report/markdown.js";
+import { Table } from "../report/table.js";
+import type { Scenario, Trial } from "../trial.js";
+import { A, B, IN_BULK } from "../workloads.js";
+
+const SMALL = { ...A, ...IN_BULK, eventBytes: 200, groups: 10 };
+// Seeded first and at a steady pace, so that retention later deletes at that pace, as on a server in long use.
+const EXPIRING = {
+  workload: { ...SMALL, family: "expiring", batch: 100, publishers: 1 },
+  perSecond: 5000,
+  secondsPerTurn: 8,
+};
+// About as long as the start and the warm-up, which should not use up what is there to expire.
+const EXPIRY_LEAD_MS = 1000;
+const DELETED = "Events deleted/s";
+
+interface FeedPage {
+  data: { id: string; type: string; created_at: string; data: { n: number } }[];
+}
+
+async function firstInFeed(server: Server, query = "") {
+  const [event] = (await server.call<FeedPage>("GET", `/v1/webhook-events?limit=1${query}`)).data;
+  if (!event) throw new Error(`The feed of ${server.contender.label} is empty, though events were stored.`);
+  return event;
+}
+
+async function seed(trial: Trial, server: Server, size: number) {
+  const open = (family: string, fanOut: number) => Flow.open(trial, server, { ...SMALL, family, fanOut });
+  const turns = trial.options.rounds + 1;
+  const seconds = turns * EXPIRING.secondsPerTurn * Math.max(0.5, trial.options.scale);
+  const expiring = await (await Flow.open(trial, server, EXPIRING.workload)).run(
+    seconds * EXPIRING.perSecond,
+    EXPIRING.perSecond,
+  );
+
+  const [unwanted, delivered] = [await open("unwanted", 0), await open("delivered", 1)];
+  const startedAt = performance.now();
+  let middle = "";
+  for (let tenth = 1; tenth <= 10; tenth++) {
+    await together([() => unwanted.run(size * 0.09), () => delivered.run(size * 0.01)], (run) => run());
+    if (tenth === 5) middle = new Date().toISOString();
+    trial.log(
+      `${server.contender.label}: ${tenth * 10} % seeded after ${Math.round((performance.now() - startedAt) / 1000)} s`,
+    );
+  }
+  await server.read("POST", "/v1/events", { type: "rare.once", object: { type: "invoice", id: "rare" }, data: {} });
+  const event = await firstInFeed(server, `&created_since=${middle}`);
+  return { expiring: expiring.count, pages: pagesOf(delivered.webhooks[0]?.id ?? "", event.id, middle) };
+}
+
+function pagesOf(webhook: string, event: string, middle: string) {
+  const [feed, log] = ["/v1/webhook-events", `/v1/webhooks/${webhook}/deliveries`];
+  return {
+    "Feed, oldest first": feed,
+    "Feed, newest first": `${feed}?order=desc`,
+    "Feed, from the middle": `${feed}?created_since=${middle}`,
+    "Feed, across orgs": `${feed}?order=desc&all_orgs=true`,
+    "Feed, a type used once": `${feed}?type=rare.*`,
+    "Feed, an object with one event": `${feed}?object_type=invoice&object_id=rare`,
+    "Feed, of one webhook": `${feed}?webhook_id=${webhook}&order=desc`,
+    "One event": `${feed}/${event}`,
+    "An event's deliveries": `${feed}/${event}/deliveries`,
+    "Delivery log": log,
+    "Delivery log, a status that none has": `${log}?status=exhausted`,
+    "Delivery log, a type that none has": `${log}?type=rare.once`,
+    "Delivery log, by event": `${log}?event_id=${event}`,
+    Webhooks: "/v1/webhooks",
+    "Event types": "/v1/webhooks/events",
+    "Stats, 24 hours": "/v1/stats",
+    "Stats, 30 days across orgs": "/v1/stats?range=30d&all_orgs=true",
+    "Stats, one webhook": `/v1/stats?webhook_id=${webhook}`,
+  };
+}
+
+/** A full store runs only in its own turns, as its retention would otherwise slow the empty one beside it. */
+async function prepareFull(trial: Trial, server: Server, size: number) {
+  const { expiring, pages } = await seed(trial, server, size);
+  let oldest = await firstInFeed(server);
+  await server.stop();
+  return {
+    server,
+    pages,
+    start: () => server.start({ INTURN_RETENTION: `${Date.now() - Date.parse(oldest.created_at) + EXPIRY_LEAD_MS}ms` }),
+    /** How many events retention has deleted, of those that were seeded for it. */
+    async deleted() {
+      oldest = await firstInFeed(server);
+      return oldest.type.startsWith(EXPIRING.workload.family) ? oldest.data.n : expiring;
+    },
+  };
+}
+
+export const stored =
+  (fullSize: number): Scenario =>
+  async (trial) => {
+    const size = trial.scaled(fullSize);
+    const title = `${formatNumber(size)} stored events`;
+    const note =
+      "The stored events have 200 bytes, are in the measured org, and one in ten has a delivery. Retention runs.";
+    const [tableA, tableB] = [new Table(`A with ${title}`, note), new Table(`B with ${title}`, note)];
+    const pageTable = new Table(
+      `Pages with ${title}`,
+      "A page of a rare filter may be empty, with a cursor to go on from.",
+    );
+
+    const empty = await enter(trial, trial.stores, A);
+    const full = await enterVariants(trial, "full", A);
+    const entrants = await together([...empty, ...full], async (a) => {
+      const b: Entrant = { row: a.row, flow: await Flow.open(trial, a.flow.server, B) };
+      return {
+        server: a.flow.server,
+        runs: [
+          { table: tableA, entrant: a },
+          { table: tableB, entrant: b },
+        ],
+      };
+    });
+    // Twins run the same number of events, as found on the empty one.
+    const counts = new Map<string, number>();
+    const countKey = ({ flow }: Entrant) => `${flow.server.contender.name} ${flow.workload.family}`;
+    for (const { server, runs } of entrants.slice(0, empty.length)) {
+      for (const { entrant } of runs) counts.set(countKey(entrant), await warmUp(trial, entrant));
+      await server.stop();
+    }
+    const stores = await together(full, ({ flow }) => prepareFull(trial, flow.server, size));
+
+    await trial.takeTurns(entrants, async ({ server, runs }) => {
+      const store = stores.find((candidate) => candidate.server === server);
+      await (store ?? server).start();
+      for (const { entrant } of runs) await timeRun(entrant, (counts.get(countKey(entrant)) ?? 0) / 2);
+      const [deletedBefore, startedAt] = [(await store?.deleted()) ?? 0, performance.now()];
+      for (const { table, entrant } of runs) {
+        const { figures } = await timeRun(entrant, counts.get(countKey(entrant)) ?? 0);
+        trial.log(`${table.title}, ${entrant.row}: ${Math.round(figures[RATE])} deliveries a second`);
+        table.add(entrant.row, figures);
+      }
+      if (store) {
+        const perSecond = (((await store.deleted()) - deletedBefore) * 1000) / (performance.now() - startedAt);
+        for (const { table, entrant } of runs) table.add(entrant.row, { [DELETED]: perSecond });
+      }
+      await server.stop();
+    });
+    for (const table of [tableA, tableB]) compareWithTwins(table, full, RATE, "Ratio to empty", { atLeast: 0.8 });
+    for (const { row } of full) tableA.require(row, DELETED, { atLeast: 1 });
+
+    for (const { server, start, pages } of stores) {
+      await start();
+      await measurePages(trial, pageTable, server, pages);
+      await server.stop();
+    }
+    return [tableA, tableB, pageTable];
+  };
