@@ -1,0 +1,78 @@
+import { Group } from "@mantine/core";
+import { BookOpen, Plus } from "lucide-react";
+import { useState } from "react";
+import { Link } from "react-router";
+import type { CatalogEntry } from "../../src/client/index.js";
+import { useAddressState } from "../data/address-state.js";
+import { useCatalog } from "../data/reads.js";
+import { useScope } from "../session/scope.js";
+import { Empty } from "../ui/empty.js";
+import { SearchFilter } from "../ui/filters.js";
+import { Opens } from "../ui/opens.js";
+import { Page } from "../ui/page.js";
+import { Panel } from "../ui/panel.js";
+import { Rows } from "../ui/rows.js";
+import { Tag } from "../ui/tag.js";
+import { DeclareTypeDialog } from "./declare-type-dialog.js";
+
+const ROWS_AT_A_TIME = 100;
+
+export default function CatalogPage() {
+  const { can, to } = useScope();
+  const [search, setSearch] = useAddressState("search");
+  const [shown, setShown] = useState(ROWS_AT_A_TIME);
+  const { data, error } = useCatalog();
+  const matches = data?.filter((entry) =>
+    `${entry.name} ${entry.description ?? ""}`.toLowerCase().includes(search?.toLowerCase() ?? ""),
+  );
+  const list = {
+    data: matches?.slice(0, shown),
+    error,
+    hasNextPage: (matches?.length ?? 0) > shown,
+    fetchNextPage: () => setShown(shown + ROWS_AT_A_TIME),
+  };
+  const name = (entry: CatalogEntry) => (
+    <Link className="row-link" to={to(`/catalog/${entry.name}`)}>
+      <code>{entry.name}</code>
+    </Link>
+  );
+  const declare = (
+    <Opens variant="filled" leftSection={<Plus size={16} />} dialog={(close) => <DeclareTypeDialog onClose={close} />}>
+      Declare a type
+    </Opens>
+  );
+  return (
+    <Page
+      title="Catalog"
+      lead="The types of event that a webhook can subscribe to."
+      actions={can("declareTypes") && declare}
+    >
+      <Group>
+        <SearchFilter label="Search the catalog" value={search} onChange={setSearch} />
+      </Group>
+      <Panel flush>
+        <Rows
+          label="Event types"
+          list={list}
+          rowKey={(entry) => entry.name}
+          columns={[
+            { title: "Type", cell: name },
+            { title: "Description", cell: (entry) => <span className="muted">{entry.description ?? "–"}</span> },
+            {
+              title: "Schema",
+              width: 7,
+              wideOnly: true,
+              alignEnd: true,
+              cell: (entry) => entry.schema !== null && <Tag tone="info">Enforced</Tag>,
+            },
+          ]}
+          empty={
+            <Empty icon={BookOpen} title={search ? "No type matches" : "No event types yet"}>
+              A type appears here once it is declared, or when the first event of that type is published.
+            </Empty>
+          }
+        />
+      </Panel>
+    </Page>
+  );
+}

@@ -1,0 +1,72 @@
+import { Group, Stack } from "@mantine/core";
+import { Inbox, SearchX } from "lucide-react";
+import { Link } from "react-router";
+import type { Delivery } from "../../src/client/index.js";
+import { useAddressState } from "../data/address-state.js";
+import { LIVE, usePages } from "../data/queries.js";
+import { TypeFilter, useTypeFilter } from "../events/type-filter.js";
+import { useScope } from "../session/scope.js";
+import { Empty } from "../ui/empty.js";
+import { SearchFilter, StatusFilter } from "../ui/filters.js";
+import { Opens } from "../ui/opens.js";
+import { Panel } from "../ui/panel.js";
+import { Rows } from "../ui/rows.js";
+import { Ago } from "../ui/time.js";
+import { DELIVERY_STATUSES, DeliveryTag, deliveryPath, LastAnswer } from "./delivery-parts.js";
+import { ReplayDialog } from "./replay-dialog.js";
+
+export function DeliveryLog({ webhookId }: { webhookId: string }) {
+  const { can, to } = useScope();
+  const [status, setStatus] = useAddressState("status", DELIVERY_STATUSES);
+  const [eventId, setEventId] = useAddressState("event");
+  const filters = { status, type: useTypeFilter(), event_id: eventId };
+  const deliveries = usePages(
+    ["deliveries", webhookId, filters],
+    (api, page) => api.deliveries.list(webhookId, { ...filters, ...page }),
+    { every: LIVE },
+  );
+  const link = (delivery: Delivery) => (
+    <Link className="row-link" to={to(deliveryPath(delivery))}>
+      {delivery.type}
+    </Link>
+  );
+  const empty = Object.values(filters).some(Boolean) ? (
+    <Empty icon={SearchX} title="No delivery matches">
+      Try fewer filters. An event's id must be whole and exact.
+    </Empty>
+  ) : (
+    <Empty icon={Inbox} title="No deliveries yet">
+      They appear here as soon as an event that this webhook subscribes to is published. Test sends are not listed.
+    </Empty>
+  );
+  return (
+    <Stack>
+      <Group gap="xs">
+        <SearchFilter label="Event id" value={eventId} onChange={setEventId} />
+        <TypeFilter />
+        <StatusFilter label="Any status" statuses={DELIVERY_STATUSES} value={status} onChange={setStatus} />
+        {can("manageWebhooks") && (
+          <Opens ml="auto" dialog={(onClose) => <ReplayDialog webhookId={webhookId} onClose={onClose} />}>
+            Replay…
+          </Opens>
+        )}
+      </Group>
+      <Panel flush>
+        <Rows
+          label="Deliveries"
+          list={deliveries}
+          rowKey={(delivery) => delivery.id}
+          columns={[
+            { title: "Status", width: 7.25, cell: (delivery) => <DeliveryTag delivery={delivery} /> },
+            { title: "Event", cell: link },
+            { title: "Sequence", width: 7, wideOnly: true, cell: (delivery) => `#${delivery.sequence}` },
+            { title: "Last answer", wideOnly: true, cell: (delivery) => <LastAnswer delivery={delivery} /> },
+            { title: "Attempts", width: 5, wideOnly: true, alignEnd: true, cell: ({ attempts }) => attempts.length },
+            { title: "Queued", width: 6.25, alignEnd: true, cell: (delivery) => <Ago time={delivery.created_at} /> },
+          ]}
+          empty={empty}
+        />
+      </Panel>
+    </Stack>
+  );
+}

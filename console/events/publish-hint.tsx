@@ -1,0 +1,19 @@
+import { useScope } from "../session/scope.js";
+import { serverUrl } from "../session/session-store.js";
+import { Code } from "../ui/code.js";
+
+function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export function PublishHint() {
+  const { org = "default" } = useScope();
+  const command = [
+    `curl ${serverUrl}v1/events`,
+    '-H "Authorization: Bearer $INTURN_API_KEY"',
+    `-H ${shellQuoted(`Inturn-Org: ${org}`)}`,
+    "-H 'Content-Type: application/json'",
+    `-d '{"type": "invoice.paid", "data": {"total": 4200}}'`,
+  ];
+  return <Code label="command" text={command.join(" \\\n  ")} />;
+}

@@ -1,0 +1,86 @@
+import { Button, Group } from "@mantine/core";
+import { CircleCheck } from "lucide-react";
+import type { RejectedEvent } from "../../src/client/index.js";
+import { Confirm } from "../data/confirm.js";
+import { SLOW, useButtonAction, usePages } from "../data/queries.js";
+import { Json } from "../ui/code.js";
+import { Dialog } from "../ui/dialog.js";
+import { Empty } from "../ui/empty.js";
+import { Opens } from "../ui/opens.js";
+import { Page } from "../ui/page.js";
+import { Panel } from "../ui/panel.js";
+import { Prose } from "../ui/prose.js";
+import { Rows } from "../ui/rows.js";
+import { Ago } from "../ui/time.js";
+
+function RejectedActions({ event }: { event: RejectedEvent & { data_text: string } }) {
+  const retry = useButtonAction((api) => api.rejectedEvents.retry(event.id), "Queued to be checked again.");
+  const data = (onClose: () => void) => (
+    <Dialog title={event.type} wide onClose={onClose}>
+      <Json label="data" text={event.data_text} />
+    </Dialog>
+  );
+  const discard = (onClose: () => void) => (
+    <Confirm
+      title="Discard this event?"
+      submitLabel="Discard event"
+      act={(api) => api.rejectedEvents.discard(event.id)}
+      done="Event discarded."
+      onClose={onClose}
+    >
+      <p>It will never be published. This cannot be undone.</p>
+    </Confirm>
+  );
+  return (
+    <Group gap={6} justify="flex-end">
+      <Opens size="compact-xs" dialog={data}>
+        Data
+      </Opens>
+      <Button size="compact-xs" variant="default" {...retry}>
+        Retry
+      </Button>
+      <Opens size="compact-xs" dialog={discard}>
+        Discard
+      </Opens>
+    </Group>
+  );
+}
+
+function describe({ type, org, reason }: RejectedEvent) {
+  return (
+    <>
+      <strong>{type}</strong> <span className="muted">for {org}</span>
+      <p className="small">
+        <Prose>{reason}</Prose>
+      </p>
+    </>
+  );
+}
+
+export default function RejectedEventsPage() {
+  const events = usePages(["rejected"], (api, page) => api.rejectedEvents.list(page), { every: SLOW });
+  return (
+    <Page
+      title="Rejected events"
+      lead="Published from SQL, and refused after their commit. Mend the cause and retry them, or discard them."
+    >
+      <Panel flush>
+        <Rows
+          label="Rejected events"
+          list={events}
+          rowKey={(event) => event.id}
+          columns={[
+            { title: "Event and reason", cell: describe },
+            { title: "Rejected", width: 7, wideOnly: true, cell: (event) => <Ago time={event.rejected_at} /> },
+            { title: "Actions", hideTitle: true, width: 13, cell: (event) => <RejectedActions event={event} /> },
+          ]}
+          empty={
+            <Empty icon={CircleCheck} title="Nothing was rejected">
+              Every event published from SQL has been accepted.
+            </Empty>
+          }
+        />
+      </Panel>
+    </Page>
+  );
+}

@@ -1,0 +1,52 @@
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+] as const;
+
+export function formatCount(count: number): string {
+  return count.toLocaleString("en");
+}
+
+export function countOf(count: number, one: string, many = `${one}s`): string {
+  return `${formatCount(count)} ${count === 1 ? one : many}`;
+}
+
+export function formatLatency(millis: number | null): string {
+  if (millis === null) return "–";
+  return millis < 1000 ? `${Math.round(millis)} ms` : `${(millis / 1000).toFixed(1)} s`;
+}
+
+/** A length of time in its largest units, such as `23 h 59 min`. */
+export function formatSpan(seconds: number, unitCount: number): string {
+  const first = UNITS.findIndex(([, size]) => seconds >= size);
+  let rest = seconds;
+  const parts = UNITS.slice(first, first + unitCount).flatMap(([unit, size]) => {
+    const amount = Math.floor(rest / size);
+    rest -= amount * size;
+    return amount > 0 ? [`${amount} ${unit}`] : [];
+  });
+  return parts.join(" ") || "0 s";
+}
+
+export function formatMoment(time: string): string {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+}
+
+export function capitalize(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function withoutScheme(url: string): string {
+  return url.replace(/^https?:\/\//, "");
+}
+
+/** A `datetime-local` input holds the viewer's wall-clock time, without a zone. */
+export function toLocalInput(millis: number): string {
+  return new Date(millis - new Date(millis).getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16) ?? "";
+}
+
+export function fromLocalInput(text: string): string | undefined {
+  return new Date(text).toJSON() ?? undefined;
+}

@@ -1,0 +1,73 @@
+import { Button, Center, VisuallyHidden } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Loaded } from "./loaded.js";
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => ReactNode;
+  /** In rem. Columns without one share the rest. */
+  width?: number;
+  wideOnly?: boolean;
+  alignEnd?: boolean;
+  hideTitle?: boolean;
+}
+
+export interface PagedList<Row> {
+  data: Row[] | undefined;
+  error: Error | null;
+  hasNextPage: boolean;
+  isFetchingNextPage?: boolean;
+  fetchNextPage: () => unknown;
+}
+
+interface RowsProps<Row> {
+  label: string;
+  list: PagedList<Row>;
+  rowKey: (row: Row) => string | number;
+  columns: (Column<Row> | false)[];
+  empty: ReactNode;
+}
+
+function placement({ wideOnly, alignEnd }: Column<never>) {
+  return { className: wideOnly ? "wide-only" : undefined, "data-end": alignEnd };
+}
+
+export function Rows<Row>({ label, list, rowKey, columns, empty }: RowsProps<Row>) {
+  const shown = columns.filter((column) => column !== false);
+  const table = (rows: Row[]) => (
+    <table className="rows" aria-label={label}>
+      <thead>
+        <tr>
+          {shown.map((column) => (
+            <th key={column.title} {...placement(column)} style={{ width: column.width && `${column.width}rem` }}>
+              {column.hideTitle ? <VisuallyHidden>{column.title}</VisuallyHidden> : column.title}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr key={rowKey(row)}>
+            {shown.map((column) => (
+              <td key={column.title} {...placement(column)}>
+                {column.cell(row)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+  return (
+    <>
+      <Loaded query={list}>{(rows) => (rows.length > 0 || list.hasNextPage ? table(rows) : empty)}</Loaded>
+      {list.hasNextPage && (
+        <Center p="xs">
+          <Button variant="subtle" loading={list.isFetchingNextPage} onClick={() => list.fetchNextPage()}>
+            Show more
+          </Button>
+        </Center>
+      )}
+    </>
+  );
+}

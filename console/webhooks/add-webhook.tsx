@@ -1,0 +1,22 @@
+import { Button } from "@mantine/core";
+import { Plus, Webhook } from "lucide-react";
+import { Link } from "react-router";
+import { useScope } from "../session/scope.js";
+import { Empty } from "../ui/empty.js";
+
+export function AddWebhook({ children }: { children: string }) {
+  return (
+    <Button component={Link} to={useScope().to("/webhooks/new")} leftSection={<Plus size={16} />}>
+      {children}
+    </Button>
+  );
+}
+
+export function NoWebhooks() {
+  return (
+    <Empty icon={Webhook} title="No webhooks yet" next={<AddWebhook>Add the first webhook</AddWebhook>}>
+      A webhook is a URL of yours. Each event that it subscribes to is posted there, signed, and retried until it
+      arrives.
+    </Empty>
+  );
+}

@@ -1,0 +1,37 @@
+import type { CatalogEntry } from "../../../src/client/index.js";
+import { matchesPattern } from "../../../src/protocol/patterns.js";
+
+/** A type, or a group of types whose `pattern` ends in `*`. */
+export interface TypeNode {
+  pattern: string;
+  description?: string | null;
+  children: TypeNode[];
+}
+
+/** Whether a subscription to `wider` takes in all of `pattern`, and more. */
+export function covers(wider: string, pattern: string): boolean {
+  return wider !== pattern && matchesPattern(wider, pattern);
+}
+
+/** Its roots are `*`, and `webhook.*` for the notices that `*` leaves out. */
+export function typeTree(catalog: CatalogEntry[]): TypeNode[] {
+  const everything: TypeNode = { pattern: "*", children: [] };
+  const notices: TypeNode = { pattern: "webhook.*", children: [] };
+  const groups = new Map([everything, notices].map((root) => [root.pattern, root]));
+
+  function groupOf(words: string[]): TypeNode {
+    const pattern = [...words, "*"].join(".");
+    let group = groups.get(pattern);
+    if (!group) {
+      group = { pattern, children: [] };
+      groups.set(pattern, group);
+      groupOf(words.slice(0, -1)).children.push(group);
+    }
+    return group;
+  }
+
+  for (const { name, description } of catalog) {
+    groupOf(name.split(".").slice(0, -1)).children.push({ pattern: name, description, children: [] });
+  }
+  return [everything, notices];
+}

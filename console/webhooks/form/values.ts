@@ -1,0 +1,81 @@
+import type { UseFormReturnType } from "@mantine/form";
+import type { Webhook, WebhookInput, WebhookPatch } from "../../../src/client/index.js";
+import type { LegacySignature } from "../../../src/protocol/wire-settings.js";
+import { formatOptionalJson, parseOptionalJson } from "../../ui/json-text.js";
+
+const BLANK_SIGNATURE: LegacySignature = { header: "", signed: "{body}", value: "sha256={digest}", encoding: "hex" };
+
+/** What the fields hold at first. They are named as in the API, so that a refusal finds its field. */
+export function toValues(webhook: Partial<Webhook> = {}) {
+  const { legacy_signature } = webhook;
+  return {
+    url: webhook.url ?? "",
+    description: webhook.description ?? "",
+    events: webhook.events ?? [],
+    filter: formatOptionalJson(webhook.filter),
+    ordering: (webhook.ordering ?? "") as Webhook["ordering"] | "",
+    max_in_flight: String(webhook.max_in_flight ?? ""),
+    rate_limit: String(webhook.rate_limit ?? ""),
+    retry_schedule: webhook.retry_schedule?.join(", ") ?? "",
+    format: webhook.format ?? "standard",
+    payload: webhook.payload ?? "full",
+    headers: Object.entries(webhook.headers ?? {}).map(([name, value]) => ({ key: name, name, value })),
+    signature_scheme: webhook.signature_scheme ?? "hmac",
+    uid: webhook.uid ?? "",
+    secret: "",
+    first_sequence: "",
+    header_prefix: webhook.header_prefix ?? "",
+    legacy_mode: legacy_signature ? "custom" : legacy_signature === false ? "none" : "preset",
+    legacy_signature: legacy_signature || BLANK_SIGNATURE,
+    header_names: { id: "", type: "", timestamp: "", ...webhook.header_names },
+  };
+}
+
+export type Values = ReturnType<typeof toValues>;
+export interface FieldsProps {
+  form: UseFormReturnType<Values>;
+  creating?: boolean;
+}
+
+const optionalNumber = (text: string) => (text === "" ? undefined : Number(text));
+
+function objectOrNull(entries: [string, string][]) {
+  return entries.length > 0 ? Object.fromEntries(entries.map(([name, value]) => [name.trim(), value.trim()])) : null;
+}
+
+function toSettings(values: Values) {
+  const { legacy_mode, legacy_signature } = values;
+  return {
+    url: values.url.trim(),
+    description: values.description.trim() || null,
+    events: values.events,
+    filter: parseOptionalJson<Webhook["filter"]>(values.filter),
+    ordering: values.ordering || undefined,
+    max_in_flight: optionalNumber(values.max_in_flight),
+    rate_limit: optionalNumber(values.rate_limit) ?? null,
+    retry_schedule: values.retry_schedule.trim() || null,
+    format: values.format,
+    payload: values.payload,
+    headers: objectOrNull(values.headers.filter((row) => row.name || row.value).map((row) => [row.name, row.value])),
+    uid: values.uid.trim() || null,
+    header_prefix: values.header_prefix.trim() || null,
+    legacy_signature: legacy_mode === "custom" ? legacy_signature : legacy_mode === "none" ? (false as const) : null,
+    header_names: objectOrNull(Object.entries(values.header_names).filter(([, name]) => name.trim())),
+  } satisfies WebhookPatch;
+}
+
+export function toCreation(values: Values): WebhookInput {
+  return {
+    ...toSettings(values),
+    signature_scheme: values.signature_scheme,
+    secret: values.secret.trim() || undefined,
+    first_sequence: optionalNumber(values.first_sequence),
+  };
+}
+
+/** Only what was changed: a URL is read with its password redacted, and someone else may be editing the rest. */
+export function toPatch(values: Values, initial: Values): WebhookPatch {
+  const before: Record<string, unknown> = toSettings(initial);
+  const changed = ([name, value]: [string, unknown]) => JSON.stringify(value) !== JSON.stringify(before[name]);
+  return Object.fromEntries(Object.entries(toSettings(values)).filter(changed));
+}

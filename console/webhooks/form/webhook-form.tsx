@@ -1,0 +1,112 @@
+import { Accordion, Button, Group, Stack, TextInput } from "@mantine/core";
+import { useForm } from "@mantine/form";
+import { useRef, useState } from "react";
+import { Link } from "react-router";
+import { type Client, InturnError, type Webhook } from "../../../src/client/index.js";
+import { useAction } from "../../data/queries.js";
+import { Failure } from "../../ui/failure.js";
+import { optionalJsonError } from "../../ui/json-text.js";
+import { Panel } from "../../ui/panel.js";
+import { Prose } from "../../ui/prose.js";
+import { EventPicker } from "./event-picker.js";
+import { SECTIONS } from "./sections.js";
+import { toValues, type Values } from "./values.js";
+
+interface WebhookFormProps<Saved> {
+  webhook?: Webhook;
+  save: (api: Client, values: Values, initial: Values) => Promise<Saved>;
+  onSaved: (saved: Saved) => void;
+  cancelTo: string;
+}
+
+function repeatedHeaderError(headers: Values["headers"]): string | null {
+  const names = headers.map((row) => row.name.trim().toLowerCase()).filter(Boolean);
+  return new Set(names).size < names.length ? "Each header may be named once." : null;
+}
+
+export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: WebhookFormProps<Saved>) {
+  const [initial] = useState(() => toValues(webhook));
+  const [openSections, setOpenSections] = useState<string[]>([]);
+  const element = useRef<HTMLFormElement>(null);
+  const form = useForm({
+    initialValues: initial,
+    validate: (values) => ({
+      events: values.events.length === 0 ? "Choose at least one event type." : null,
+      filter: optionalJsonError(values.filter),
+      headers: repeatedHeaderError(values.headers),
+    }),
+  });
+
+  function reveal(field: string) {
+    const section = SECTIONS.find(({ fields }) => fields.includes(field));
+    if (section) setOpenSections((open) => [...new Set([...open, section.title])]);
+    requestAnimationFrame(() => element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus());
+  }
+
+  const action = useAction((api) => save(api, form.values, initial), {
+    onSuccess: onSaved,
+    onError(error) {
+      const field = fieldOf(error);
+      if (!field) return;
+      form.setFieldError(field, <Prose>{error.message}</Prose>);
+      reveal(field);
+    },
+  });
+  const submit = form.onSubmit(
+    () => action.mutate(),
+    (errors) => Object.keys(errors).forEach(reveal),
+  );
+
+  return (
+    <form ref={element} onSubmit={submit}>
+      <Stack maw="46rem">
+        <Panel title="Endpoint">
+          <TextInput
+            label="URL"
+            description="Events are posted here. Any 2xx answer counts as delivered."
+            placeholder="https://example.com/webhooks"
+            inputMode="url"
+            required
+            {...form.getInputProps("url")}
+          />
+          <TextInput label="Description" maxLength={1024} {...form.getInputProps("description")} />
+        </Panel>
+        <Panel title="Events">
+          <EventPicker form={form} />
+        </Panel>
+        <Panel flush>
+          <Accordion multiple order={2} value={openSections} onChange={setOpenSections} transitionDuration={0}>
+            {SECTIONS.map(({ title, summary, Fields }) => (
+              <Accordion.Item key={title} value={title}>
+                <Accordion.Control>
+                  <strong>{title}</strong>
+                  <span className="clip muted small">{summary}</span>
+                </Accordion.Control>
+                <Accordion.Panel>
+                  <Stack>
+                    <Fields form={form} creating={!webhook} />
+                  </Stack>
+                </Accordion.Panel>
+              </Accordion.Item>
+            ))}
+          </Accordion>
+        </Panel>
+        {!fieldOf(action.error) && <Failure error={action.error} />}
+        <Group gap="xs">
+          <Button type="submit" loading={action.isPending}>
+            {webhook ? "Save changes" : "Create webhook"}
+          </Button>
+          <Button variant="default" component={Link} to={cancelTo}>
+            Cancel
+          </Button>
+        </Group>
+      </Stack>
+    </form>
+  );
+}
+
+/** The form's field that the server found fault with, if it named one. */
+function fieldOf(error: Error | null): string | undefined {
+  const field = error instanceof InturnError ? error.problem?.field?.split(/[.[]/)[0] : undefined;
+  return ["url", "description", "events", ...SECTIONS.flatMap(({ fields }) => fields)].find((name) => name === field);
+}

@@ -1,0 +1,33 @@
+import { Link } from "react-router";
+import type { Webhook } from "../../src/client/index.js";
+import { useScope } from "../session/scope.js";
+import { withoutScheme } from "../ui/format.js";
+import { Tag } from "../ui/tag.js";
+
+export function WebhookTag({ webhook }: { webhook: Webhook }) {
+  if (webhook.status === "active") {
+    return webhook.consecutive_failures > 0 ? <Tag tone="warn">Failing</Tag> : <Tag tone="good">Active</Tag>;
+  }
+  const tone = webhook.status_reason === "manual" ? "plain" : "bad";
+  return <Tag tone={tone}>{webhook.status === "paused" ? "Paused" : "Disabled"}</Tag>;
+}
+
+export function WebhookRowLink({ webhook }: { webhook: Webhook }) {
+  const { to } = useScope();
+  return (
+    <Link className="row-link" title={webhook.url} to={to(`/webhooks/${webhook.id}`, { org: webhook.org })}>
+      {withoutScheme(webhook.url)}
+    </Link>
+  );
+}
+
+/** Why a webhook is not sending as it should, in a few words. */
+export function describeTrouble({ status, status_reason, consecutive_failures }: Webhook): string {
+  if (status === "active") {
+    return consecutive_failures > 1 ? `The last ${consecutive_failures} attempts failed` : "The last attempt failed";
+  }
+  if (status_reason === "too_many_failures") return "Paused after too many failures";
+  if (status_reason === "gone") return "Disabled because the receiver answered 410 Gone";
+  if (status_reason === "backlog_too_old") return "Disabled because it stayed paused for too long";
+  return status === "paused" ? "Paused on request" : "Disabled on request";
+}
