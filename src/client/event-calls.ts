@@ -3,7 +3,7 @@ import type { RejectedEvent } from "../protocol/api/events.js";
 import { formatMicros, parseMicros } from "../protocol/time.js";
 import type { BatchEvent, DataText, EventOf, EventToPublish } from "./event-map.js";
 import { type FollowOptions, followPages } from "./follow.js";
-import { parseEvent, parseEventPage, stringifyEvent } from "./json-text.js";
+import { type JsonText, parseEvent, parseEventPage, stringifyEvent } from "./json-text.js";
 import { listing } from "./listing.js";
 import type { Body, Call, CallOptions, Query } from "./transport.js";
 
@@ -27,8 +27,8 @@ export function eventCalls<Events>(call: Call) {
       /** Resolves once the event and its deliveries are on disk. */
       publish: async (event: EventToPublish<Events>, options?: CallOptions) =>
         call("publish", { body: stringifyEvent(event) }, options),
-      /** Stores all or none, in the order given. */
-      publishBatch: async (events: readonly BatchEvent<Events>[], options?: CallOptions) =>
+      /** Stores all or none, in the order given. An item may be `jsonText` as a whole. */
+      publishBatch: async (events: readonly (BatchEvent<Events> | JsonText)[], options?: CallOptions) =>
         call("publishBatch", { body: `{"events":[${events.map(stringifyEvent).join(",")}]}` }, options),
       list: (query: FeedQuery = {}, options?: CallOptions) => listing(query, (page) => readFeed(page, options)),
       get: (id: string, options?: CallOptions) =>

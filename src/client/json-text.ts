@@ -24,7 +24,8 @@ export function jsonText(text: string): JsonText {
   return new JsonText(text);
 }
 
-export function stringifyEvent(event: { data?: unknown }): string {
+export function stringifyEvent(event: { data?: unknown } | JsonText): string {
+  if (event instanceof JsonText) return event.toString();
   const { data, ...fields } = event;
   return data instanceof JsonText ? stringifyWithData(fields, data.toString()) : JSON.stringify(event);
 }

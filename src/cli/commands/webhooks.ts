@@ -1,0 +1,155 @@
+import { Option } from "commander";
+import type { JsonText, Webhook, WebhookInput, WebhookStatus } from "../../client/index.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { decimalNumber, jsonAsWritten, wholeNumber } from "../arguments.js";
+import { confirm, yesOption } from "../confirm.js";
+import { clientCommand, type WithShared, withClient } from "../connection.js";
+import { describeAnswer } from "../delivery-view.js";
+import { type Columns, type OutputOptions, printList, printOutcome, printRecord } from "../output.js";
+import { note, plural } from "../terminal.js";
+import { addSettingOptions, settingsFrom, signatureSchemeOption } from "../webhook-options.js";
+
+type Scheme = Webhook["signature_scheme"];
+
+const statusOf = ({ status, status_reason }: Webhook) => (status_reason ? `${status} (${status_reason})` : status);
+
+const columns: Columns<Webhook> = {
+  ID: (webhook) => webhook.id,
+  UID: (webhook) => webhook.uid,
+  STATUS: statusOf,
+  FAILURES: (webhook) => webhook.consecutive_failures,
+  BACKLOG: (webhook) => webhook.backlog,
+  URL: (webhook) => webhook.url,
+  EVENTS: (webhook) => webhook.events,
+};
+
+function printStatus(webhook: Webhook, options: OutputOptions): void {
+  const waiting = plural(webhook.backlog, "delivery", "deliveries");
+  printOutcome(`${webhook.id} is ${statusOf(webhook)}, with ${waiting} waiting.`, webhook, options);
+}
+
+export const webhooksCommand = clientCommand("webhooks").description("list, create, change and test webhooks");
+
+const onWebhook = (name: string, description: string) =>
+  webhooksCommand.command(name).description(description).argument("<webhook>", "its id or uid");
+
+webhooksCommand
+  .command("list", { isDefault: true })
+  .description("list webhooks (the default)")
+  .addOption(new Option("--status <status>", "only those in this status").choices(["active", "paused", "disabled"]))
+  .option("--failing", "only those whose latest attempt failed")
+  .option("--all-orgs", "look across every org")
+  .action(
+    withClient(
+      async (client, options: WithShared<{ status?: WebhookStatus; failing?: boolean; allOrgs?: boolean }>) => {
+        const { status, failing, allOrgs } = options;
+        const webhooks = client.webhooks.list({ status, failing, all_orgs: allOrgs, limit: LIMITS.pageItems });
+        const shown: Columns<Webhook> = allOrgs ? { ORG: (webhook) => webhook.org, ...columns } : columns;
+        await printList(webhooks, { columns: shown, empty: "No webhooks found." }, options);
+      },
+    ),
+  );
+
+addSettingOptions(webhooksCommand.command("create").description("register a webhook"), ["url", "events"])
+  .option("--secret <secret>", "a secret that the receiver already has")
+  .addOption(signatureSchemeOption())
+  .option("--first-sequence <number>", "where its sequence starts", wholeNumber)
+  .action(
+    withClient(
+      async (client, options: WithShared<{ secret?: string; signatureScheme?: Scheme; firstSequence?: number }>) => {
+        const { secret, signatureScheme, firstSequence } = options;
+        const input = {
+          ...settingsFrom(options),
+          secret,
+          signature_scheme: signatureScheme,
+          first_sequence: firstSequence,
+        };
+        printRecord(await client.webhooks.create(input as WebhookInput), options);
+        note("Save the secret now: it is not shown again.");
+      },
+    ),
+  );
+
+onWebhook("show", "show a webhook's settings and state").action(
+  withClient(async (client, options, id: string) => printRecord(await client.webhooks.get(id), options)),
+);
+
+addSettingOptions(onWebhook("update", "change the settings that you name")).action(
+  withClient(async (client, options, id: string) => {
+    const settings = settingsFrom(options);
+    if (Object.keys(settings).length === 0) throw new Error("Name a setting to change. --help lists them.");
+    printRecord(await client.webhooks.update(id, settings), options);
+  }),
+);
+
+onWebhook("delete", "delete a webhook and its backlog")
+  .addOption(yesOption())
+  .action(
+    withClient(async (client, options: WithShared<{ yes?: boolean }>, name: string) => {
+      const { id, url } = await client.webhooks.get(name);
+      await confirm(`delete the webhook to ${url}`, options);
+      await client.webhooks.delete(id);
+      printOutcome(`Deleted ${id}.`, { id, deleted: true }, options);
+    }),
+  );
+
+onWebhook("test", "send a test event now; exits with 1 unless the receiver takes it")
+  .argument("[type]", "by default webhook.test")
+  .argument("[data]", "JSON, by default {}", jsonAsWritten)
+  .action(
+    withClient(async (client, options, id: string, type?: string, data?: JsonText) => {
+      const result = await client.webhooks.test(id, { type, data });
+      printRecord(result, options);
+      if (!result.ok) throw new Error(`The receiver did not take the test event: ${describeAnswer(result)}`);
+    }),
+  );
+
+onWebhook("pause", "stop sending, and go on queueing").action(
+  withClient(async (client, options, id: string) => printStatus(await client.webhooks.pause(id), options)),
+);
+
+onWebhook("disable", "stop sending and queueing").action(
+  withClient(async (client, options, id: string) => {
+    printStatus(await client.webhooks.update(id, { active: false }), options);
+  }),
+);
+
+onWebhook("resume", "send again, after a pause or when disabled")
+  .option("--skip-backlog", "give up on what is waiting")
+  .action(
+    withClient(async (client, options: WithShared<{ skipBacklog?: boolean }>, id: string) => {
+      printStatus(await client.webhooks.resume(id, { skip_backlog: options.skipBacklog }), options);
+    }),
+  );
+
+onWebhook("queue", "show what holds the queue").action(
+  withClient(async (client, options, id: string) => {
+    const queue = await client.webhooks.queue(id);
+    const { backlog, head, last_failure } = queue;
+    const summary = {
+      backlog,
+      head: head && `delivery ${head.id}, ${head.type}, ${head.status}`,
+      next_attempt_at: head?.next_attempt_at ?? null,
+      last_failure: last_failure && `${describeAnswer(last_failure)} at ${last_failure.at}`,
+      response_body: last_failure?.response_body || null,
+    };
+    printRecord(options.json ? queue : summary, options);
+  }),
+);
+
+onWebhook("rotate", "make a new secret")
+  .option("--overlap-hours <hours>", "how long the old one signs too (default: 24)", decimalNumber)
+  .addOption(signatureSchemeOption())
+  .action(
+    withClient(async (client, options: WithShared<{ overlapHours?: number; signatureScheme?: Scheme }>, id: string) => {
+      const rotation = { overlap_hours: options.overlapHours, signature_scheme: options.signatureScheme };
+      printRecord(await client.webhooks.rotateSecret(id, rotation), options);
+    }),
+  );
+
+onWebhook("revoke-previous", "end a rotation's overlap now").action(
+  withClient(async (client, options, id: string) => {
+    const webhook = await client.webhooks.revokePreviousSecret(id);
+    printOutcome(`Only the newest secret of ${webhook.id} signs now.`, webhook, options);
+  }),
+);

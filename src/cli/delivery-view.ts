@@ -1,0 +1,25 @@
+import type { Attempt, Delivery } from "../client/index.js";
+import type { Columns } from "./output.js";
+
+export function describeAnswer({ status_code, error }: Pick<Attempt, "status_code" | "error">): string {
+  return String(status_code ?? error);
+}
+
+export const deliveryColumns: Columns<Delivery> = {
+  ID: (delivery) => delivery.id,
+  SEQUENCE: (delivery) => delivery.sequence,
+  EVENT: (delivery) => delivery.event_id,
+  TYPE: (delivery) => delivery.type,
+  STATUS: (delivery) => delivery.status,
+  ATTEMPTS: ({ attempts }) => attempts.at(-1)?.number ?? 0,
+  "NEXT ATTEMPT": (delivery) => delivery.next_attempt_at,
+  "LAST ANSWER": ({ attempts }) => attempts.slice(-1).map(describeAnswer),
+};
+
+export const attemptColumns: Columns<Attempt> = {
+  ATTEMPT: (attempt) => attempt.number,
+  AT: (attempt) => attempt.at,
+  MS: (attempt) => attempt.duration_ms,
+  ANSWER: describeAnswer,
+  BODY: (attempt) => attempt.response_body || null,
+};

@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { consoleCommand } from "./commands/console.js";
+import { deliveriesCommand } from "./commands/deliveries.js";
+import { eventsCommand } from "./commands/events.js";
+import { orgsCommand } from "./commands/orgs.js";
+import { sendCommand } from "./commands/send.js";
+import { webhooksCommand } from "./commands/webhooks.js";
+import { describeFailure } from "./failure.js";
+import { note } from "./terminal.js";
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+// Every command's file is loaded at each start, so each imports its heavy modules inside its action.
+const program = new Command("inturn")
+  .description("Self-hosted webhooks: signed, in order, retried for days and never lost.")
+  .version(version)
+  .addCommand(sendCommand)
+  .addCommand(eventsCommand)
+  .addCommand(webhooksCommand)
+  .addCommand(deliveriesCommand)
+  .addCommand(orgsCommand)
+  .addCommand(consoleCommand);
+
+// A reader that has had enough, as in `inturn events | head`, is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  note(`error: ${describeFailure(error)}`);
+  process.exitCode = 1;
+}

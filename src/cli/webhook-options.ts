@@ -1,0 +1,61 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { WebhookPatch } from "../client/index.js";
+import { commaList, decimalNumber, jsonValue, wholeNumber } from "./arguments.js";
+
+/** Commander turns a parser's `null` into an empty string, so that stands for it until `settingsFrom`. */
+const CLEARED = "";
+
+function orNone(parse: (text: string) => unknown = String) {
+  return (text: string) => (text === "none" || text === CLEARED ? CLEARED : parse(text));
+}
+
+function header(text: string, earlier: Record<string, string> | typeof CLEARED = {}) {
+  if (text === "none") return CLEARED;
+  const [, name, value = ""] = /^([^:\s]+)\s*:(.*)$/s.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('It must be like "X-Team: billing".');
+  return { ...(earlier || {}), [name]: value.trim() };
+}
+
+function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option> {
+  const clearable = (flags: string, description: string, parse?: (text: string) => unknown) =>
+    new Option(flags, `${description}, or none`).argParser(orNone(parse));
+  const choice = (flags: string, description: string, values: string[]) =>
+    new Option(flags, description).choices(values);
+  return {
+    url: new Option("--url <url>", "where deliveries go"),
+    events: new Option("--events <patterns>", "such as 'card.*,invoice.paid' or '*'").argParser(commaList),
+    uid: clearable("--uid <uid>", "your own name for it"),
+    description: clearable("--description <text>", "a note for people"),
+    payload: choice("--payload <kind>", "whether deliveries carry the data", ["full", "thin"]),
+    format: choice("--format <format>", "the shape of the body", ["standard", "compact", "raw"]),
+    header_prefix: clearable("--header-prefix <prefix>", "the start of Inturn's header names"),
+    ordering: choice("--ordering <ordering>", "which deliveries wait for each other", ["strict", "per_object", "none"]),
+    max_in_flight: new Option("--max-in-flight <count>", "attempts at once, if not strict").argParser(wholeNumber),
+    rate_limit: clearable("--rate-limit <rate>", "deliveries a second", decimalNumber),
+    retry_schedule: clearable("--retry-schedule <pauses>", "its own pauses, such as 1m,2h", commaList),
+    filter: clearable("--filter <json>", `conditions such as '{"data.amount": {"$gt": 100}}'`, jsonValue),
+    headers: new Option("--header <header>", "'Name: value', once for each header, or none").argParser(header),
+    legacy_signature: clearable("--legacy-signature <json>", "{header, signed, value, encoding}, false", jsonValue),
+    header_names: clearable("--header-names <json>", "headers for {id, type, timestamp}", jsonValue),
+  };
+}
+
+export function addSettingOptions(command: Command, mandatory: string[] = []): Command {
+  for (const [field, option] of Object.entries(settingOptions())) {
+    command.addOption(option.makeOptionMandatory(mandatory.includes(field)));
+  }
+  return command;
+}
+
+/** The settings that were given, under their names in the API. The server checks their values. */
+export function settingsFrom(options: object): WebhookPatch {
+  const values = Object.entries(settingOptions()).map(([field, option]) => [
+    field,
+    Reflect.get(options, option.attributeName()),
+  ]);
+  const given = values.filter(([, value]) => value !== undefined);
+  return Object.fromEntries(given.map(([field, value]) => [field, value === CLEARED ? null : value]));
+}
+
+export const signatureSchemeOption = () =>
+  new Option("--signature-scheme <scheme>", "how webhook-signature is made").choices(["hmac", "ed25519"]);
