@@ -1,4 +1,4 @@
-import { Group, TextInput } from "@mantine/core";
+import { Group } from "@mantine/core";
 import { Activity, SearchX } from "lucide-react";
 import { Link } from "react-router";
 import { type Client, type EventOf, type FeedQuery, InturnError } from "../../src/client/index.js";
@@ -7,11 +7,11 @@ import { LIVE, usePages } from "../data/queries.js";
 import { useScope } from "../session/scope.js";
 import { Empty } from "../ui/empty.js";
 import { SearchFilter } from "../ui/filters.js";
-import { fromLocalInput, toLocalInput } from "../ui/format.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { Rows } from "../ui/rows.js";
 import { Ago } from "../ui/time.js";
+import { PeriodFilter } from "./period-filter.js";
 import { PublishHint } from "./publish-hint.js";
 import { TypeFilter, useTypeFilter } from "./type-filter.js";
 
@@ -23,21 +23,6 @@ async function searchFeed(api: Client, query: FeedQuery) {
     if (!(error instanceof InturnError && error.status === 404)) throw error;
   });
   return event ? { data: [event], has_more: false, next_cursor: null } : page;
-}
-
-function TimeFilter({ name, label }: { name: string; label: string }) {
-  const [time, setTime] = useAddressState(name);
-  return (
-    <TextInput
-      type="datetime-local"
-      aria-label={label}
-      leftSection={<span className="muted small">{label}</span>}
-      leftSectionWidth={56}
-      flex="0 1 16rem"
-      defaultValue={time && toLocalInput(Date.parse(time))}
-      onChange={(event) => setTime(fromLocalInput(event.target.value) ?? null)}
-    />
-  );
 }
 
 export default function EventsPage() {
@@ -82,8 +67,7 @@ export default function EventsPage() {
       <Group gap="xs">
         <SearchFilter label={allOrgs ? "Object id" : "Event or object id"} value={search} onChange={setSearch} />
         <TypeFilter />
-        <TimeFilter name="since" label="From" />
-        <TimeFilter name="before" label="Until" />
+        <PeriodFilter />
       </Group>
       <Panel flush>
         <Rows

@@ -72,7 +72,13 @@ export default function RejectedEventsPage() {
           columns={[
             { title: "Event and reason", cell: describe },
             { title: "Rejected", width: 7, wideOnly: true, cell: (event) => <Ago time={event.rejected_at} /> },
-            { title: "Actions", hideTitle: true, width: 13, cell: (event) => <RejectedActions event={event} /> },
+            {
+              title: "Actions",
+              hideTitle: true,
+              width: 13,
+              narrowWidth: 5.5,
+              cell: (event) => <RejectedActions event={event} />,
+            },
           ]}
           empty={
             <Empty icon={CircleCheck} title="Nothing was rejected">

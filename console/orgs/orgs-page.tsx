@@ -59,7 +59,7 @@ export default function OrgsPage() {
             { title: "Org", cell: name },
             { title: "Id", width: 5, wideOnly: true, cell: (org) => org.org_id },
             { title: "Created", width: 8, wideOnly: true, cell: (org) => <Ago time={org.created_at} /> },
-            { title: "Actions", hideTitle: true, cell: (org) => <OrgActions org={org} /> },
+            { title: "Actions", hideTitle: true, width: 15, narrowWidth: 7.5, cell: (org) => <OrgActions org={org} /> },
           ]}
           empty={
             <Empty icon={Building2} title="No org matches">

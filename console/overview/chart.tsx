@@ -34,7 +34,11 @@ function chartOptions({ type, titles, formatValue }: ChartProps, ink: typeof INK
     animation: false,
     maintainAspectRatio: false,
     interaction: { mode: "index", intersect: false },
-    elements: { bar: { borderRadius: 2 }, line: { borderWidth: 2 }, point: { radius: 1.5 } },
+    elements: {
+      bar: { borderRadius: 2 },
+      line: { borderWidth: 1.5, borderJoinStyle: "round" },
+      point: { radius: 1.25 },
+    },
     scales: {
       x: {
         ...axis,

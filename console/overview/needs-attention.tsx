@@ -57,7 +57,7 @@ export function NeedsAttention() {
     <Panel
       title="Needs attention"
       flush
-      actions={webhooks.length > SHOWN && <Link to={to("/webhooks")}>See the rest</Link>}
+      actions={webhooks.length > SHOWN && <Link to={to("/webhooks")}>See all webhooks</Link>}
     >
       <ul className="list">
         {webhooks.slice(0, SHOWN).map((webhook) => (

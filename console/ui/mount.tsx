@@ -2,6 +2,8 @@ import "@mantine/core/styles.css";
 import "../styles/palette.css";
 import "../styles/frame.css";
 import "../styles/parts.css";
+import "../styles/lists.css";
+import "../styles/mantine.css";
 import { createTheme, MantineProvider } from "@mantine/core";
 import { type ReactNode, StrictMode } from "react";
 import { createRoot } from "react-dom/client";

@@ -1,5 +1,5 @@
 import { Button, Center, VisuallyHidden } from "@mantine/core";
-import type { ReactNode } from "react";
+import type { CSSProperties, ReactNode } from "react";
 import { Loaded } from "./loaded.js";
 
 export interface Column<Row> {
@@ -7,6 +7,7 @@ export interface Column<Row> {
   cell: (row: Row) => ReactNode;
   /** In rem. Columns without one share the rest. */
   width?: number;
+  narrowWidth?: number;
   wideOnly?: boolean;
   alignEnd?: boolean;
   hideTitle?: boolean;
@@ -32,6 +33,10 @@ function placement({ wideOnly, alignEnd }: Column<never>) {
   return { className: wideOnly ? "wide-only" : undefined, "data-end": alignEnd };
 }
 
+function widths({ width, narrowWidth = width }: Column<never>) {
+  return (width ? { "--width": `${width}rem`, "--narrow-width": `${narrowWidth}rem` } : {}) as CSSProperties;
+}
+
 export function Rows<Row>({ label, list, rowKey, columns, empty }: RowsProps<Row>) {
   const shown = columns.filter((column) => column !== false);
   const table = (rows: Row[]) => (
@@ -39,7 +44,7 @@ export function Rows<Row>({ label, list, rowKey, columns, empty }: RowsProps<Row
       <thead>
         <tr>
           {shown.map((column) => (
-            <th key={column.title} {...placement(column)} style={{ width: column.width && `${column.width}rem` }}>
+            <th key={column.title} {...placement(column)} style={widths(column)}>
               {column.hideTitle ? <VisuallyHidden>{column.title}</VisuallyHidden> : column.title}
             </th>
           ))}

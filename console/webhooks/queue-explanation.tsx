@@ -88,7 +88,9 @@ export function QueueExplanation({ webhook }: { webhook: Webhook }) {
               <Link to={to(deliveryPath(head))}>
                 #{head.sequence} {head.type}
               </Link>
-              {head.attempts.length > 0 && <span className="muted"> · {countOf(head.attempts.length, "attempt")}</span>}
+              {head.attempts.length > 0 && (
+                <span className="muted nowrap"> · {countOf(head.attempts.length, "attempt")}</span>
+              )}
             </p>
           ),
           "Last answer": failure && <LastFailure attempt={failure} />,

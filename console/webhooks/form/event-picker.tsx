@@ -31,7 +31,8 @@ function Branch({ node, ...shared }: BranchProps) {
     onChange(checked ? others : [...others, pattern]);
   }
 
-  const note = pattern.endsWith("*") ? "Also types added later" : node.description;
+  const note =
+    pattern.endsWith("*") && chosen.includes(pattern) ? "Includes types that are added later" : node.description;
   return (
     <li>
       <Group gap={4} wrap="nowrap" pl={children.length > 0 ? 0 : 28} mih={30}>
