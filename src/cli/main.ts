@@ -5,7 +5,9 @@ import { consoleCommand } from "./commands/console.js";
 import { deliveriesCommand } from "./commands/deliveries.js";
 import { eventsCommand } from "./commands/events.js";
 import { orgsCommand } from "./commands/orgs.js";
+import { receiveCommand } from "./commands/receive.js";
 import { sendCommand } from "./commands/send.js";
+import { verifyCommand } from "./commands/verify.js";
 import { webhooksCommand } from "./commands/webhooks.js";
 import { describeFailure } from "./failure.js";
 import { note } from "./terminal.js";
@@ -17,6 +19,8 @@ const program = new Command("inturn")
   .description("Self-hosted webhooks: signed, in order, retried for days and never lost.")
   .version(version)
   .addCommand(sendCommand)
+  .addCommand(receiveCommand)
+  .addCommand(verifyCommand)
   .addCommand(eventsCommand)
   .addCommand(webhooksCommand)
   .addCommand(deliveriesCommand)

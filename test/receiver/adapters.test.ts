@@ -18,7 +18,7 @@ const FRAMEWORKS = {
   Fastify(receiver) {
     const app = Fastify({ forceCloseConnections: true }).register(fastifyPlugin(receiver), { prefix: "/hooks" });
     onTestFinished(() => app.close());
-    return app.listen({ host: "127.0.0.1" });
+    return app.listen({ host: "127.0.0.1", port: 0 });
   },
   Hono(receiver) {
     const handle = fetchHandler(receiver);

@@ -4,7 +4,7 @@ import { deadLetters, deliver, envelope, gate, newInbox, STORES, signed, sql, te
 const time = (fraction: string) => `2026-10-05T10:00:00.${fraction}Z`;
 const card = (id: string) => ({ type: "card", id });
 const fail = () => {
-  throw new Error("out of\0 stock");
+  throw new Error("out of\0stock");
 };
 
 describe.each(STORES)("an inbox on %s", (store) => {

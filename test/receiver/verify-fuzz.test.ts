@@ -24,7 +24,7 @@ const valid = (format: string) => sign(BODY, SECRET, { format, id: "evt_1", time
 
 test("made-up headers always give a VerificationError", () => {
   const value = fc.oneof(noise, fc.constant(`${NOW}`), fc.array(noise, { maxLength: 2 }));
-  const headers = fc.dictionary(fc.constantFrom(...NAMES), value, { size: "max" });
+  const headers = fc.dictionary(fc.constantFrom(...NAMES), value, { maxKeys: 8 });
   fc.assert(
     fc.property(headers, (made) => void expect(() => verify(BODY, made, SECRETS, OPTIONS)).toThrow(VerificationError)),
     RUNS,

@@ -54,7 +54,7 @@ function findHex(headers: HeaderSource, ownPrefix: string | undefined, wanted?: 
     const value = readHeader(headers, `${prefix}-signature`);
     if (!value) continue;
     const entries = value.split(/[\s,]+/);
-    const format = wanted ?? (value.includes("sha256=") ? "compact" : "legacy");
+    const format = wanted ?? (value.startsWith("sha256=") ? "compact" : "legacy");
     const timestamp =
       format === "compact"
         ? (readHeader(headers, `${prefix}-timestamp`) ?? missing(`${prefix}-timestamp`))
