@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { parseMicros } from "../protocol/time.js";
+import { formatMillis, parseMicros } from "../protocol/time.js";
 import type { NewEntry } from "./inbox/types.js";
 import { VerificationError } from "./verify/errors.js";
 
@@ -42,7 +42,8 @@ export interface Arrival {
 export const NO_OBJECT_QUEUE = "";
 const ID = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
 const LONGEST_QUEUE_NAME = 500;
-const FRACTION = /[.,](\d+)/;
+const UTC_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/;
+const FRACTION = /[.,](\d{1,9})\d*/;
 
 const members = (value: unknown) => (typeof value === "object" && value ? value : {}) as Record<string, unknown>;
 const text = (value: unknown) => (typeof value === "string" ? value : null);
@@ -86,9 +87,11 @@ export function readFacts({ json, signedId, raw, describe }: Arrival): Facts {
 
 /** Text that sorts as the times do, whatever their zones, down to the nanosecond. Empty for no readable time. */
 function sortableTime(time: string | null): string {
-  const micros = time === null ? undefined : parseMicros(time.replace(FRACTION, ""));
-  if (time === null || micros === undefined || micros < 0) return "";
-  return String(Math.round(micros / 1e6)).padStart(12, "0") + (FRACTION.exec(time)?.[1] ?? "").padEnd(9, "0");
+  if (time === null) return "";
+  const fraction = (FRACTION.exec(time)?.[1] ?? "").padEnd(9, "0");
+  if (UTC_TIME.test(time)) return `${time.slice(0, 19)}.${fraction}`;
+  const micros = parseMicros(time.replace(FRACTION, ""));
+  return micros === undefined ? "" : `${formatMillis(Math.round(micros / 1000)).slice(0, 19)}.${fraction}`;
 }
 
 function queueName({ org_id, object }: Facts["event"]): string {

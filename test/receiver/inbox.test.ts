@@ -166,7 +166,7 @@ describe.each(STORES)("an inbox on %s", (store) => {
     const keptAfter = async (days: number) => {
       vi.setSystemTime(Date.now() + days * 86_400_000);
       await receiver.drain();
-      return (await sql(inbox, "select id from inturn_inbox_events where body is not null")).length;
+      return (await sql(inbox, "select body from inturn_inbox_bodies")).length;
     };
     expect([await keptAfter(34.9), await keptAfter(0.2)]).toEqual([2, 1]);
     expect(await deliver(receiver, event, envelope({ id: "stale" }))).toBe(204);

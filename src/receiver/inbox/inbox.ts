@@ -33,7 +33,7 @@ export async function openInbox<Db>(location: string, concurrency: number, longe
   }
 }
 
-/** The operations that are one statement, and so the same on both databases. */
+/** The operations that need no transaction, and so are the same on both databases. */
 export class Inbox<Db> {
   constructor(readonly driver: Driver<Db>) {}
 
@@ -53,7 +53,8 @@ export class Inbox<Db> {
   }
 
   deadLetters(afterPosition: number, limit: number): Promise<DeadRow[]> {
-    const sql = `select position, queue, facts, body, attempts, error, finished_at from inturn_inbox_events
+    const sql = `select position, queue, facts, body, attempts, error, finished_at
+      from inturn_inbox_events join inturn_inbox_bodies using (position)
       where state = 'dead' and position > ? order by position limit ?`;
     return this.driver.query(sql, [afterPosition, limit]);
   }
@@ -80,11 +81,15 @@ export class Inbox<Db> {
 
   /** Drops old handled bodies. Ids and marks stay, since a paused webhook's backlog can arrive later still. */
   async prune(now: number, signal: AbortSignal): Promise<void> {
-    const sql = `update inturn_inbox_events set body = null, facts = null where position in (
-      select position from inturn_inbox_events where state = 'done' and body is not null and finished_at < ? limit ?
-    ) returning position`;
+    const old = "select position from inturn_inbox_events where state = 'done' and finished_at < ? limit ?";
     while (!signal.aborted) {
-      if ((await this.driver.query(sql, [now - KEEP_BODIES_MS, PRUNE_BATCH])).length < PRUNE_BATCH) return;
+      const rows = await this.driver.query<{ position: number }>(old, [now - KEEP_BODIES_MS, PRUNE_BATCH]);
+      if (rows.length === 0) return;
+      // Padded, so that there is only one statement to prepare.
+      const positions = Array.from({ length: PRUNE_BATCH }, (_, index) => rows[index]?.position ?? null);
+      const these = `where position in (${positions.map(() => "?")}) returning position`;
+      await this.driver.query(`delete from inturn_inbox_bodies ${these}`, positions);
+      await this.driver.query(`update inturn_inbox_events set finished_at = null ${these}`, positions);
       await nextTurn();
     }
   }

@@ -79,7 +79,7 @@ export class PostgresDriver implements Driver<PostgresTransaction> {
       await client.query(CREATE_SETTINGS);
       const [format] = await run<{ value: string }>(client, [READ_FORMAT, []]);
       if (format) refuseNewerFormat(format.value);
-      else await client.query(createTables("bigint generated always as identity"));
+      else await client.query(createTables("bigint", "generated always as identity"));
     });
   }
 
@@ -96,7 +96,7 @@ export class PostgresDriver implements Driver<PostgresTransaction> {
         await lock(client, names);
         for (const entry of part) {
           if ((await run(client, statements.find(entry))).length > 0) continue;
-          await run(client, statements.insert(entry));
+          for (const statement of statements.insert(entry)) await run(client, statement);
           added++;
         }
       });

@@ -5,10 +5,13 @@ export const CREATE_SETTINGS =
   "create table if not exists inturn_inbox_settings (name text primary key, value text not null)";
 export const READ_FORMAT = "select value from inturn_inbox_settings where name = 'format'";
 
-/** Only the first pending event of each queue has a `due_at`, so finding work never scans a blocked backlog. */
-export const createTables = (positionType: string) => `
+/**
+ * Only the first pending event of each queue has a `due_at`, so finding work never scans a blocked backlog.
+ * Bodies lie apart, so that a change of state does not rewrite them and dropping them frees whole pages.
+ */
+export const createTables = (integer: string, generated = "") => `
   create table inturn_inbox_events (
-    position ${positionType} primary key,
+    position ${integer} ${generated} primary key,
     id text not null,
     org text not null,
     queue text not null,
@@ -19,14 +22,13 @@ export const createTables = (positionType: string) => `
     finished_at double precision,
     finished_handlers text,
     error text,
-    facts text,
-    body text,
     unique (id, org)
   );
   create index inturn_inbox_due on inturn_inbox_events (due_at, position) where due_at is not null;
   create index inturn_inbox_queues on inturn_inbox_events (queue, created, position) where state = 'pending';
   create index inturn_inbox_dead on inturn_inbox_events (position) where state = 'dead';
-  create index inturn_inbox_bodies on inturn_inbox_events (finished_at) where state = 'done' and body is not null;
+  create index inturn_inbox_done on inturn_inbox_events (finished_at) where state = 'done' and finished_at is not null;
+  create table inturn_inbox_bodies (position ${integer} primary key, facts text not null, body text not null);
   create table inturn_inbox_marks (queue text primary key, created text not null, sequence double precision);
   insert into inturn_inbox_settings values ('format', '${INBOX_FORMAT}'), ('created_at', '${new Date().toISOString()}');
 `;

@@ -18,6 +18,7 @@ function openDatabase(path: string): Database.Database {
   try {
     db.pragma("journal_mode = wal");
     db.pragma("synchronous = full");
+    db.pragma("wal_autocheckpoint = 4000");
     // On macOS a plain fsync leaves the data in the drive's cache.
     db.pragma("fullfsync = on");
     db.transaction(() => {
@@ -65,7 +66,9 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
       let added = 0;
       for (const entry of entries) {
         const [sql, values] = statements.find(entry);
-        if (!this.prepare(sql).get(values)) added += this.run(statements.insert(entry));
+        if (this.prepare(sql).get(values)) continue;
+        for (const statement of statements.insert(entry)) this.run(statement);
+        added++;
       }
       return added;
     });
@@ -118,8 +121,8 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
     if (this.claimed.size === 0) this.lock.release();
   }
 
-  private run([sql, values]: statements.Statement): number {
-    return this.prepare(sql).run(values).changes;
+  private run([sql, values]: statements.Statement): void {
+    this.prepare(sql).run(values);
   }
 
   private prepare(sql: string): Database.Statement {

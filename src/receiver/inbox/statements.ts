@@ -9,14 +9,19 @@ const DUE_UNLESS_QUEUED =
   "case when exists (select 1 from inturn_inbox_events where queue = ? and state = 'pending') then null else 0 end";
 
 const INSERT = `
-  insert into inturn_inbox_events (id, org, queue, created, facts, body, state, due_at)
-  values (?, ?, ?, ?, ?, ?, 'pending', ${DUE_UNLESS_QUEUED})`;
+  insert into inturn_inbox_events (id, org, queue, created, state, due_at)
+  values (?, ?, ?, ?, 'pending', ${DUE_UNLESS_QUEUED})`;
+const INSERT_BODY = `
+  insert into inturn_inbox_bodies (position, facts, body)
+  values ((select position from inturn_inbox_events where id = ? and org = ?), ?, ?)`;
 const FIND = `select state from inturn_inbox_events where ${SAME_EVENT}`;
 
 const CLAIMABLE = `
-  select e.position, e.queue, e.created, e.facts, e.body, e.attempts, e.finished_handlers,
+  select e.position, e.queue, e.created, b.facts, b.body, e.attempts, e.finished_handlers,
     m.created as mark_created, m.sequence as mark_sequence
-  from inturn_inbox_events e left join inturn_inbox_marks m on m.queue = e.queue`;
+  from inturn_inbox_events e
+    join inturn_inbox_bodies b on b.position = e.position
+    left join inturn_inbox_marks m on m.queue = e.queue`;
 const DUE = `${CLAIMABLE} where e.due_at <= ? order by e.due_at, e.position`;
 const DUE_IN_QUEUE = `${CLAIMABLE}
   where e.queue = ? and e.state = 'pending' and e.due_at is not null and (e.due_at <= ? or e.id = ?)`;
@@ -37,8 +42,11 @@ const REVIVE = `
 
 export const find = ({ id, org }: NewEntry): Statement => [FIND, [id, org, org]];
 
-export function insert({ id, org, queue, created, facts, body }: NewEntry): Statement {
-  return [INSERT, [id, org, queue, created, facts, body, queue]];
+export function insert({ id, org, queue, created, facts, body }: NewEntry): Statement[] {
+  return [
+    [INSERT, [id, org, queue, created, queue]],
+    [INSERT_BODY, [id, org, facts, body]],
+  ];
 }
 
 export function claimable(now: number, target?: ClaimTarget): Statement {
