@@ -57,7 +57,7 @@ test("the kit's transaction, dead-letter and cron examples run", async () => {
   const receiver = testReceiver({ inbox, mode: "inline", retryScheduleMs: [], feed });
   const printed: string[] = [];
   const run = (containing: string) =>
-    new Function("receiver", "console", `return (async () => {${example("receiver-kit.md", containing)}})()`)(
+    new Function("receiver", "console", `return (async () => {${example("receiver-kit.md", containing)}\n})()`)(
       receiver,
       {
         log: (...words) => printed.push(words.join(" ")),

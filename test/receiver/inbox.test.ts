@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { hasPostgres } from "../support/postgres.js";
 import { deadLetters, deliver, envelope, gate, newInbox, STORES, signed, sql, testReceiver, write } from "./support.js";
 
 const time = (fraction: string) => `2026-10-05T10:00:00.${fraction}Z`;
@@ -262,3 +263,19 @@ test("on SQLite an async write is refused before it runs", async () => {
   expect(await deadLetters(receiver)).toMatchObject([{ error: expect.stringContaining("must not be async") }]);
   expect(write).not.toHaveBeenCalled();
 });
+
+test.skipIf(!hasPostgres)(
+  "on PostgreSQL a handler whose connection is cut commits nothing, and runs again",
+  async () => {
+    const inbox = await newInbox("PostgreSQL");
+    await sql(inbox, "create table effects (run integer)");
+    const others = "from pg_stat_activity where datname = current_database() and state = 'idle in transaction'";
+    let runs = 0;
+    const receiver = testReceiver({ inbox }).on("*", async (_, { inTransaction }) => {
+      inTransaction(write(`insert into effects values (${++runs})`));
+      if (runs === 1) await sql(inbox, `select pg_terminate_backend(pid, 5000) ${others}`);
+    });
+    await deliver(receiver, envelope());
+    await expect.poll(() => sql(inbox, "select run from effects")).toEqual([{ run: 2 }]);
+  },
+);

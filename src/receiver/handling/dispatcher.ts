@@ -8,7 +8,7 @@ import { type Handling, handleClaim } from "./handle-claim.js";
 const POLL_MS = 1000;
 const LONGEST_BACK_OFF_MS = 30_000;
 /** How long handlers may run back to back before requests get their turn. */
-const SLICE_MS = 10;
+const SLICE_MS = 2;
 const INLINE_WAIT_MS = 3000;
 const INLINE_POLL_MS = 20;
 
