@@ -1,5 +1,5 @@
 // JSON.parse rounds big numbers and reorders keys, so event data is cut out of the text instead.
-// Every function here expects text that JSON.parse has already accepted.
+// Nothing here checks the syntax: that is left to JSON.parse.
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -17,7 +17,19 @@ export interface DataSlice {
   depth: number;
   /** The object has several `data` members; `text` is the last, as in JSON.parse. */
   repeated: boolean;
+  /** Where `text`, with the white space around it, lies in the document. */
+  start: number;
+  end: number;
 }
+
+export interface SliceOptions {
+  /** The member to find, if not `data`. */
+  name?: string;
+  /** Bounds on the nesting below the level and on the objects at it. Passing one throws what `exceeded` gives. */
+  limits?: { depth: number; objects: number; exceeded(limit: "depth" | "objects"): Error };
+}
+
+const emptySlice = (): DataSlice => ({ text: undefined, depth: 0, repeated: false, start: 0, end: 0 });
 
 function closingQuote(json: string, opening: number): number {
   for (let at = json.indexOf('"', opening + 1); at !== -1; at = json.indexOf('"', at + 1)) {
@@ -28,17 +40,17 @@ function closingQuote(json: string, opening: number): number {
   return json.length;
 }
 
-function spellsData(key: string): boolean {
-  return key === '"data"' || (key.includes("\\") && JSON.parse(key) === "data");
+function spells(key: string, name: string): boolean {
+  return (key.includes("\\") ? JSON.parse(key) : key.slice(1, -1)) === name;
 }
 
 /**
  * Finds `data` in each object at a nesting level, in one pass. Level 1 is the document itself;
  * level 3 is the items of `{"list": [{…}, {…}]}`.
  */
-export function sliceData(json: string, level: number): DataSlice[] {
+export function sliceData(json: string, level: number, { name = "data", limits }: SliceOptions = {}): DataSlice[] {
   const slices: DataSlice[] = [];
-  let slice: DataSlice = { text: undefined, depth: 0, repeated: false };
+  let slice = emptySlice();
   let depth = 0;
   let keyStart = 0;
   let keyEnd = 0;
@@ -51,17 +63,21 @@ export function sliceData(json: string, level: number): DataSlice[] {
       keyEnd = at + 1;
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
       depth++;
+      if (limits && depth - level > limits.depth) throw limits.exceeded("depth");
       if (dataStart !== -1) slice.depth = Math.max(slice.depth, depth - level);
       else if (depth === level && code === OPEN_OBJECT) {
-        slice = { text: undefined, depth: 0, repeated: false };
+        if (slices.length === limits?.objects) throw limits.exceeded("objects");
+        slice = emptySlice();
         slices.push(slice);
       }
     } else if (code === COLON) {
-      if (depth === level && spellsData(json.slice(keyStart, keyEnd))) dataStart = at + 1;
+      if (depth === level && spells(json.slice(keyStart, keyEnd), name)) dataStart = at + 1;
     } else if (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth === level && dataStart !== -1) {
         slice.repeated ||= slice.text !== undefined;
         slice.text = json.slice(dataStart, at).trim();
+        slice.start = dataStart;
+        slice.end = at;
         dataStart = -1;
       }
       if (code !== COMMA) depth--;

@@ -1,0 +1,105 @@
+import type { WebhookSettings } from "../protocol/api/webhook-settings.js";
+import { invalidField, Problem } from "../protocol/problem.js";
+import type { SigningKey } from "../protocol/secrets.js";
+import { wireSettingsProblem } from "../protocol/wire-problems.js";
+import { compileFilter } from "./filter.js";
+import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
+
+export const REDACTED = "[redacted]";
+
+/** The settings as they may be shown: credentials in `url` and the values of `headers` are redacted. */
+export type VisibleSettings = Omit<WebhookSettings, "retry_schedule"> & { retry_schedule: string[] | null };
+
+export interface Target {
+  url: string;
+  display: string;
+  authorization: string | undefined;
+}
+
+/** The part of a webhook that is stored encrypted. */
+export interface WebhookSecrets {
+  target: Target;
+  headers: Record<string, string>;
+  keys: { current: SigningKey; previous?: SigningKey & { expiresAt: number } };
+}
+
+export interface WebhookConfig {
+  settings: VisibleSettings;
+  secrets: WebhookSecrets;
+}
+
+export type ConfigChanges = Partial<Omit<WebhookSettings, "url">> & { target?: Target | undefined };
+
+export function defaultConfig(target: Target, key: SigningKey): WebhookConfig {
+  return {
+    settings: {
+      url: target.display,
+      events: [],
+      uid: null,
+      description: null,
+      payload: "full",
+      format: "standard",
+      header_prefix: null,
+      ordering: "strict",
+      max_in_flight: 16,
+      rate_limit: null,
+      retry_schedule: null,
+      filter: null,
+      headers: null,
+      legacy_signature: null,
+      header_names: null,
+    },
+    secrets: { target, headers: {}, keys: { current: key } },
+  };
+}
+
+/** A form that was filled from a read sends redacted values back: those keep what is stored. */
+function mergeHeaders(stored: Record<string, string>, given: Record<string, string>): Record<string, string> {
+  const merged = Object.entries(given).map(([name, value]) => {
+    if (value !== REDACTED) return [name, value.trim()];
+    const kept = Object.entries(stored).find(([storedName]) => storedName.toLowerCase() === name.toLowerCase());
+    if (!kept) throw invalidField(`headers.${name}`, `is ${REDACTED}, but no value is stored. Give the real value.`);
+    return [name, kept[1]];
+  });
+  return Object.fromEntries(merged);
+}
+
+export function requestHeaders({ target, headers }: WebhookSecrets): Record<string, string> {
+  return target.authorization ? { ...headers, Authorization: target.authorization } : headers;
+}
+
+export function checkConfig({ settings, secrets }: WebhookConfig): void {
+  if (settings.filter) compileFilter(settings.filter);
+  if (settings.retry_schedule && !parseSchedule(settings.retry_schedule))
+    throw invalidField("retry_schedule", SCHEDULE_RULE);
+  if ((settings.legacy_signature as unknown) === true)
+    throw invalidField("legacy_signature", "must be an object, false, or null for the format's own.");
+  if (settings.uid === "events" || settings.uid?.startsWith("wh_"))
+    throw invalidField(
+      "uid",
+      "would be mistaken for an id or a path. Choose one that is not `events` and does not start with `wh_`.",
+    );
+  if (secrets.target.authorization && Object.keys(secrets.headers).some((name) => /^authorization$/i.test(name))) {
+    throw invalidField("headers", "has Authorization, and so does the URL through its credentials. Keep one of them.");
+  }
+  const wrong = wireSettingsProblem(settings, secrets.headers, secrets.keys.current);
+  if (wrong) throw new Problem("invalid_field", wrong.detail, wrong.field);
+}
+
+/** Lays changes over a webhook's configuration. Throws a Problem if the whole would not work. */
+export function applyChanges(config: WebhookConfig, changes: ConfigChanges): WebhookConfig {
+  const { target = config.secrets.target, headers: givenHeaders, retry_schedule: schedule, ...plain } = changes;
+  const headers =
+    givenHeaders === undefined ? config.secrets.headers : mergeHeaders(config.secrets.headers, givenHeaders ?? {});
+  const names = Object.keys(headers);
+  const settings: VisibleSettings = {
+    ...config.settings,
+    ...plain,
+    ...(schedule !== undefined && { retry_schedule: schedule === null ? null : splitSchedule(schedule) }),
+    url: target.display,
+    headers: names.length > 0 ? Object.fromEntries(names.map((name) => [name, REDACTED])) : null,
+  };
+  const changed = { settings, secrets: { ...config.secrets, target, headers } };
+  checkConfig(changed);
+  return changed;
+}
