@@ -1,0 +1,110 @@
+import { type SqlBool, sql } from "kysely";
+import type { Page } from "../../protocol/api/common.js";
+import type { Org } from "../../protocol/api/orgs.js";
+import { Problem } from "../../protocol/problem.js";
+import { formatMillis } from "../../protocol/time.js";
+import { Ledger, readQueues } from "../deliveries/ledger.js";
+import { lockOrg } from "../org-lock.js";
+import { type PageQuery, pageById } from "../paging.js";
+import type { Row } from "../tables.js";
+import type { Transaction } from "../transaction.js";
+import { startJob } from "../upkeep/jobs.js";
+import { removeWebhooks } from "../webhooks/webhook-changes.js";
+import { audit } from "./audit.js";
+
+const DEFAULT_ORG_ID = 1;
+
+export function showOrg(row: Row<"orgs">): Org {
+  return {
+    id: row.id,
+    org_id: row.id,
+    uid: row.uid ?? "",
+    name: row.name,
+    admin_emails: JSON.parse(row.admin_emails),
+    allow_private: row.allow_private === 1,
+    created_at: formatMillis(row.created_at),
+  };
+}
+
+export async function findOrg(tx: Transaction, uid: string): Promise<Org | undefined> {
+  const row = await tx.db.selectFrom("orgs").selectAll().where("uid", "=", uid).executeTakeFirst();
+  return row && showOrg(row);
+}
+
+/** The org of a call that names none: `default`, for as long as it is the only one. */
+export async function findImpliedOrg(tx: Transaction): Promise<Org | undefined> {
+  const [first, second] = await tx.db.selectFrom("orgs").selectAll().where("uid", ">", "").limit(2).execute();
+  return first && !second ? showOrg(first) : undefined;
+}
+
+export async function listOrgs(
+  tx: Transaction,
+  query: PageQuery & { search?: string | undefined },
+): Promise<Page<Org>> {
+  const page = pageById("orgs", query);
+  let found = tx.db.selectFrom("orgs").selectAll().where("uid", "is not", null).where("id", ">", page.after);
+  if (query.search !== undefined) {
+    const pattern = `%${query.search.replace(/[%_!]/g, "!$&")}%`;
+    found = found.where(sql<SqlBool>`lower(name || ' ' || uid) like lower(${pattern}) escape '!'`);
+  }
+  return page.of(await found.orderBy("id").limit(page.fetch).execute(), showOrg);
+}
+
+async function webhookIdsOf(tx: Transaction, orgId: number): Promise<number[]> {
+  return (await tx.db.selectFrom("webhooks").select("id").where("org_id", "=", orgId).execute()).map((row) => row.id);
+}
+
+type OrgChanges = Partial<Pick<Org, "name" | "admin_emails" | "allow_private">>;
+
+function toColumns({ name, admin_emails, allow_private }: Required<OrgChanges>) {
+  return {
+    name,
+    admin_emails: JSON.stringify([...new Set(admin_emails)]),
+    allow_private: allow_private ? (1 as const) : (0 as const),
+  };
+}
+
+export async function updateOrg(tx: Transaction, { orgId, ...changes }: OrgChanges & { orgId: number }): Promise<Org> {
+  const org = await lockOrg(tx, orgId);
+  const columns = toColumns({ ...showOrg(org), ...changes });
+  const fields = (["name", "admin_emails", "allow_private"] as const).filter((field) => columns[field] !== org[field]);
+  if (fields.length === 0) return showOrg(org);
+  await tx.db.updateTable("orgs").set(columns).where("id", "=", orgId).execute();
+  if (fields.includes("allow_private")) {
+    const ledger = new Ledger(tx);
+    for (const queue of (await readQueues(tx, await webhookIdsOf(tx, orgId))).values()) ledger.invalidate(queue);
+    await ledger.save();
+  }
+  await audit(tx, org, "org.updated", org.uid ?? "", fields);
+  return showOrg({ ...org, ...columns });
+}
+
+export async function putOrg(
+  tx: Transaction,
+  { uid, ...changes }: OrgChanges & { uid: string; name: string },
+): Promise<Org> {
+  const existing = await findOrg(tx, uid);
+  if (existing) return updateOrg(tx, { orgId: existing.id, ...changes });
+  const created = await tx.db
+    .insertInto("orgs")
+    .values({ uid, created_at: tx.now, ...toColumns({ admin_emails: [], allow_private: false, ...changes }) })
+    .onConflict((conflict) => conflict.doNothing())
+    .returningAll()
+    .executeTakeFirst();
+  // Another server created it meanwhile.
+  if (!created) return putOrg(tx, { uid, ...changes });
+  await audit(tx, created, "org.created", uid);
+  return showOrg(created);
+}
+
+export async function deleteOrg(tx: Transaction, orgId: number): Promise<void> {
+  if (orgId === DEFAULT_ORG_ID)
+    throw new Problem("conflict", "The org `default` cannot be deleted. Delete its webhooks and keys instead.");
+  const org = await lockOrg(tx, orgId);
+  const webhookIds = await webhookIdsOf(tx, orgId);
+  await removeWebhooks(tx, orgId, webhookIds);
+  await tx.db.deleteFrom("keys").where("org_id", "=", orgId).execute();
+  await tx.db.updateTable("orgs").set({ uid: null, name: "", admin_emails: "[]" }).where("id", "=", orgId).execute();
+  await startJob(tx, org, "delete_org", { webhookIds });
+  await audit(tx, org, "org.deleted", org.uid ?? "");
+}

@@ -1,0 +1,34 @@
+import { hash, randomBytes } from "node:crypto";
+import type { Role, Scope } from "../../protocol/access.js";
+import type { Org } from "../../protocol/api/orgs.js";
+import type { Row } from "../tables.js";
+
+/** Origins that are no stored key, but a server's INTURN_OPERATOR_KEY, start with this. */
+export const SETTING_ORIGIN = "setting_";
+
+/** Whoever holds a key, a console link or a console session. */
+export interface Caller {
+  id: string;
+  kind: Row<"keys">["kind"];
+  /** The key that it came from, or is. Null for the program that embeds Inturn. */
+  origin: string | null;
+  name: string;
+  role: Role;
+  scopes: readonly Scope[];
+  org: Org | null;
+  expiresAt: number | null;
+}
+
+export interface Grant extends Pick<Caller, "kind" | "origin" | "name" | "role" | "scopes" | "expiresAt"> {
+  orgId: number | null;
+  token: string;
+}
+
+/** Tokens are long and random, so a fast hash is enough. */
+export function hashToken(token: string): string {
+  return hash("sha256", token, "base64url");
+}
+
+export function newToken(kind: Caller["kind"]): string {
+  return `inturn_${kind}_${randomBytes(24).toString("hex")}`;
+}

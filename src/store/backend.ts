@@ -1,0 +1,33 @@
+import type { Call, Committed } from "./operations.js";
+import type { Changes } from "./transaction.js";
+
+/** What a server that sends deliveries hears from the store, apart from the changes of its own transactions. */
+export interface Member {
+  /** These slots are now this server's, or may have changed unseen: look for their work. */
+  adopt(slots: number[]): void;
+  /** Finish and record what is in flight in this slot, and start no more. */
+  release(slot: number): Promise<void>;
+  /** The lease is lost: forget everything. */
+  abandon(): void;
+  /** Another server has committed these. */
+  apply(changes: Pick<Changes, "changed" | "woken">): void;
+  /** These orgs have SQL publishes waiting. */
+  drain(orgIds: number[]): void;
+  report(error: unknown): void;
+}
+
+export interface Membership {
+  /** Fences what this server records. */
+  readonly lease: string;
+  owns(slot: number): boolean;
+  /** Whether the lease was proved so lately that an attempt started now ends before another server can take over. */
+  mayStart(): boolean;
+  leave(): Promise<void>;
+}
+
+/** A database, opened. */
+export interface Backend {
+  run(call: Call): Promise<Committed>;
+  join(member: Member): Promise<Membership>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,48 @@
+import type { Attempt } from "../../protocol/api/deliveries.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { formatMillis } from "../../protocol/time.js";
+
+// A delivery's attempts are one JSON text in its own row, which for a plain success takes about 25 bytes.
+
+export interface LoggedAttempt {
+  number: number;
+  at: number;
+  statusCode: number | null;
+  durationMs: number;
+  responseBody: string;
+  error: string | null;
+}
+
+type Entry = [number: number, at: number, statusCode: number | null, durationMs: number, body?: string, error?: string];
+
+const entriesOf = (log: string | null): Entry[] => (log === null ? [] : JSON.parse(log));
+
+export function withAttempt(
+  log: string | null,
+  { number, at, statusCode, durationMs, responseBody, error }: LoggedAttempt,
+): string {
+  const entry: Entry = [number, at, statusCode, Math.round(durationMs)];
+  if (error !== null) entry.push(responseBody, error);
+  else if (responseBody !== "") entry.push(responseBody);
+  return JSON.stringify([...entriesOf(log).slice(1 - LIMITS.loggedAttempts), entry]);
+}
+
+export function hasAttempt(log: string | null, attempt: LoggedAttempt): boolean {
+  return entriesOf(log).some(([number, at]) => number === attempt.number && at === attempt.at);
+}
+
+export function withoutResponses(log: string | null): string | null {
+  if (log === null) return null;
+  return JSON.stringify(entriesOf(log).map((entry) => (entry.length > 4 ? entry.with(4, "") : entry)));
+}
+
+export function showAttempts(log: string | null): Attempt[] {
+  return entriesOf(log).map(([number, at, status_code, duration_ms, body = "", error = null]) => ({
+    number,
+    at: formatMillis(at),
+    status_code,
+    duration_ms,
+    error,
+    response_body: status_code === null ? null : body,
+  }));
+}

@@ -1,0 +1,186 @@
+import { type SqlBool, sql } from "kysely";
+import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import type { WireEvent } from "../../protocol/wire-body.js";
+import { countFitting } from "../paging.js";
+import { SLOTS } from "../slots.js";
+import { isIn, type Transaction } from "../transaction.js";
+import { type Destination, openWebhook, selectWebhooks, toDestination } from "../webhooks/webhook-rows.js";
+import type { Queue } from "./ledger.js";
+import { firstWaiting, IS_WAITING, READY, segmentAt } from "./placement.js";
+
+export interface QueuedDelivery {
+  id: number;
+  position: number;
+  sequence: number;
+  attempts: number;
+  queueKey: string | null;
+  /** The length of the event's data. */
+  size: number;
+  /** Its `data` is empty, which no JSON is, if that was too large to read ahead. */
+  event: WireEvent;
+  redeliveryId?: number;
+}
+
+export interface QueueRequest {
+  webhookId: number;
+  /** The version of the destination that the lane has. */
+  version: number | undefined;
+  /** In strict order: the last position that the lane has. */
+  after: number;
+  /** In the parallel orderings: the ids that the lane has. */
+  held: number[];
+  /** And their objects' queues: a skip frees an object's next delivery even while the skipped one is in flight. */
+  heldQueues: string[];
+  limit: number;
+  maxBytes: number;
+  /** Larger data is left out. */
+  maxInlineBytes: number;
+}
+
+export interface QueuePage {
+  /** Only if the lane's is stale. */
+  destination: Destination | undefined;
+  ordering: Ordering;
+  deliveries: QueuedDelivery[];
+  /**
+   * What lies beyond this page. `more`: read on. `end`: nothing; in strict order the next delivery follows `tail`.
+   * `blocked`: nothing may go until `wakeAt`, an outcome or a change. `stopped`: the webhook is not active.
+   */
+  beyond: "more" | "end" | "blocked" | "stopped";
+  tail: number;
+  wakeAt: number | undefined;
+  probing: boolean;
+  failing: boolean;
+}
+
+function selectDeliveries(tx: Transaction, queue: Queue, { maxInlineBytes }: QueueRequest) {
+  return tx.db
+    .selectFrom("deliveries")
+    .innerJoin("events", (join) => join.on("org_id", "=", queue.org_id).onRef("created_at", "=", "event_at"))
+    .select(["deliveries.id", "position", "sequence", "attempts", "queue_key", "next_attempt_at"])
+    .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id", "size"])
+    .select(sql<string>`case when size <= ${maxInlineBytes} then data else '' end`.as("data"))
+    .where("deliveries.webhook_id", "=", queue.webhook_id);
+}
+type Selection = ReturnType<typeof selectDeliveries>;
+type Found = Awaited<ReturnType<Selection["execute"]>>[number];
+type Reading = Pick<QueuePage, "beyond" | "wakeAt"> & { rows: Found[] };
+
+function toQueued(row: Found, orgId: number): QueuedDelivery {
+  return {
+    id: row.id,
+    position: row.position,
+    sequence: row.sequence,
+    attempts: row.attempts,
+    queueKey: row.queue_key,
+    size: row.size,
+    event: {
+      id: row.event_id,
+      type: row.type,
+      createdAt: row.created_at,
+      orgId,
+      apiVersion: row.api_version,
+      objectType: row.object_type,
+      objectId: row.object_id,
+      data: row.data,
+    },
+  };
+}
+
+async function readInOrder(tx: Transaction, selection: Selection, { after, limit }: QueueRequest): Promise<Reading> {
+  const rows = await selection
+    .where(IS_WAITING)
+    .where("position", ">", after)
+    .orderBy("position")
+    .limit(limit)
+    .execute();
+  const notDue = rows.findIndex((row) => (row.next_attempt_at ?? 0) > tx.now);
+  if (notDue === -1) return { rows, beyond: rows.length === limit ? "more" : "end", wakeAt: undefined };
+  return { rows: rows.slice(0, notDue), beyond: "blocked", wakeAt: rows[notDue]?.next_attempt_at ?? undefined };
+}
+
+async function readReady(tx: Transaction, selection: Selection, queue: Queue, request: QueueRequest): Promise<Reading> {
+  if (queue.probe_at !== null && queue.probe_at > tx.now)
+    return { rows: [], beyond: "blocked", wakeAt: queue.probe_at };
+  const limit = queue.probe_at === null ? request.limit : 1;
+  let free = selection
+    .where(sql<SqlBool>`not (${isIn(tx, "deliveries.id", request.held)})`)
+    .orderBy("next_attempt_at")
+    .orderBy("position")
+    .limit(limit);
+  if (request.heldQueues.length > 0)
+    free = free.where(sql<SqlBool>`(queue_key is null or queue_key not in ${tx.list(request.heldQueues)})`);
+  const untried = await free.where("next_attempt_at", "=", READY).execute();
+  const retries = await free.where("next_attempt_at", ">", READY).execute();
+  const due = retries.filter((row) => (row.next_attempt_at ?? 0) <= tx.now);
+  // Retries go first, so that a backlog cannot starve them. A probe prefers an object that has not failed.
+  const rows = (queue.probe_at === null ? [...due, ...untried] : [...untried, ...due]).slice(0, limit);
+  const wakeAt = retries[due.length]?.next_attempt_at ?? undefined;
+  return { rows, beyond: rows.length === limit && queue.probe_at === null ? "more" : "end", wakeAt };
+}
+
+async function readRedelivery(
+  tx: Transaction,
+  selection: Selection,
+  queue: Queue,
+): Promise<QueuedDelivery | undefined> {
+  const asked = await tx.db
+    .selectFrom("redeliveries")
+    .selectAll()
+    .where("webhook_id", "=", queue.webhook_id)
+    .orderBy("id")
+    .limit(1)
+    .executeTakeFirst();
+  const row = asked && (await selection.where("deliveries.id", "=", asked.delivery_id).executeTakeFirst());
+  return row && { ...toQueued(row, queue.org_id), redeliveryId: asked.id };
+}
+
+/** Gives a lane what it may send next, or nothing if the webhook is deleted. */
+export async function readQueue(tx: Transaction, request: QueueRequest): Promise<QueuePage | undefined> {
+  const row = await selectWebhooks(tx).where("webhooks.id", "=", request.webhookId).executeTakeFirst();
+  if (!row) return undefined;
+  const webhook = openWebhook(row);
+  const { queue, settings } = webhook;
+  const page: QueuePage = {
+    destination: request.version === queue.version ? undefined : toDestination(tx, webhook),
+    ordering: settings.ordering,
+    deliveries: [],
+    beyond: "blocked",
+    tail: queue.tail,
+    wakeAt: undefined,
+    probing: queue.probe_at !== null,
+    failing: queue.failures > 0,
+  };
+
+  let selection = selectDeliveries(tx, queue, request);
+  const redelivery = request.after === 0 ? await readRedelivery(tx, selection, queue) : undefined;
+  if (redelivery) return { ...page, deliveries: [redelivery] };
+  if (queue.status !== "active") return { ...page, beyond: "stopped" };
+
+  const head = queue.segments === null ? undefined : await firstWaiting(tx, queue.webhook_id);
+  const segment = head && segmentAt(queue, head.position);
+  if (segment?.handling === "skip") return page;
+  if (segment) selection = selection.where("position", "<=", segment.through);
+  const ordering = segment?.handling ?? settings.ordering;
+  const { rows, beyond, wakeAt } = await (ordering === "strict"
+    ? readInOrder(tx, selection, request)
+    : readReady(tx, selection, queue, request));
+
+  const fitting = rows.slice(
+    0,
+    countFitting(rows, request.maxBytes, (each) => each.data.length),
+  );
+  const deliveries = fitting.map((each) => toQueued(each, queue.org_id));
+  if (fitting.length < rows.length) return { ...page, ordering, deliveries, beyond: "more" };
+  // The end of a segment is not the end of the queue: what follows waits until the segment has drained.
+  return { ...page, ordering, deliveries, wakeAt, beyond: segment && beyond === "end" ? "blocked" : beyond };
+}
+
+/** The webhooks in these slots that have something to send, now or later. */
+export async function findWebhooksWithWork(tx: Transaction, slots: number[]): Promise<number[]> {
+  const { rows } = await sql<{ webhook_id: number }>`
+    select webhook_id from (
+      select webhook_id from queues where backlog > 0 and status = 'active' union select webhook_id from redeliveries
+    ) as busy where webhook_id % ${sql.lit(SLOTS)} in ${tx.list(slots)}`.execute(tx.db);
+  return rows.map((row) => row.webhook_id);
+}

@@ -1,0 +1,74 @@
+import { type SqlBool, sql } from "kysely";
+import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import { readHeaders } from "../events/event-rows.js";
+import { type Row, STATUS } from "../tables.js";
+import type { Transaction } from "../transaction.js";
+import type { Ledger, Queue } from "./ledger.js";
+import { orderingAt, placeIn } from "./placement.js";
+
+/** Puts finished deliveries back in the queue, but for those whose event is erased. Gives the ones that it put back. */
+export async function requeue(
+  tx: Transaction,
+  ledger: Ledger,
+  webhook: { queue: Queue; settings: { ordering: Ordering } },
+  deliveries: Row<"deliveries">[],
+  positionOf: (delivery: Row<"deliveries">) => number,
+): Promise<Row<"deliveries">[]> {
+  const { queue, settings } = webhook;
+  const events = await readHeaders(
+    tx,
+    deliveries.map(({ event_at }) => ({ org_id: queue.org_id, created_at: event_at })),
+  );
+  const eventAt = new Map(events.map((event) => [event.created_at, event]));
+  return deliveries.filter((delivery) => {
+    const event = eventAt.get(delivery.event_at);
+    if (!event || event.erased) return false;
+    const position = positionOf(delivery);
+    const ordering = orderingAt(queue, position, settings.ordering);
+    ledger.requeue(queue, delivery, { position, ...placeIn(ordering, event.object_type, event.object_id) });
+    return true;
+  });
+}
+
+/** Puts what was exhausted since the last success back in its old place. The retry policy keeps that to ten or so. */
+export async function requeueOutage(
+  tx: Transaction,
+  ledger: Ledger,
+  webhook: Parameters<typeof requeue>[2],
+): Promise<void> {
+  const { queue } = webhook;
+  const exhausted = await tx.db
+    .selectFrom("deliveries")
+    .selectAll()
+    .where("webhook_id", "=", queue.webhook_id)
+    .where(sql<SqlBool>`status = ${sql.lit(STATUS.exhausted)}`)
+    .where("outage", "=", queue.outage)
+    .execute();
+  for (const { queue_key: key } of await requeue(tx, ledger, webhook, exhausted, (delivery) => delivery.position)) {
+    if (key === null) continue;
+    // The object's present head now has an earlier delivery to wait for.
+    const head = tx.db
+      .selectFrom("deliveries")
+      .select("id")
+      .where("webhook_id", "=", queue.webhook_id)
+      .where("queue_key", "=", key)
+      .orderBy("position")
+      .limit(1);
+    await tx.db
+      .updateTable("deliveries")
+      .set({ next_attempt_at: null })
+      .where("webhook_id", "=", queue.webhook_id)
+      .where("id", "=", head)
+      .execute();
+  }
+}
+
+export async function makeRetriesDue(tx: Transaction, queue: Queue): Promise<void> {
+  queue.probe_at &&= tx.now;
+  await tx.db
+    .updateTable("deliveries")
+    .set({ next_attempt_at: tx.now })
+    .where("webhook_id", "=", queue.webhook_id)
+    .where("next_attempt_at", ">", tx.now)
+    .execute();
+}

@@ -1,0 +1,50 @@
+import type { Delivery } from "../../protocol/api/deliveries.js";
+import { notFound, Problem } from "../../protocol/problem.js";
+import { audit } from "../access/audit.js";
+import { readHeaders } from "../events/event-rows.js";
+import { STATUS } from "../tables.js";
+import type { Transaction } from "../transaction.js";
+import { lockWebhook, type WebhookRef } from "../webhooks/webhook-rows.js";
+import { getDelivery } from "./delivery-log.js";
+import { isWaiting, Ledger, readDeliveries } from "./ledger.js";
+
+type DeliveryRef = WebhookRef & { deliveryId: number };
+
+async function lockDelivery(tx: Transaction, ref: DeliveryRef) {
+  const webhook = await lockWebhook(tx, ref);
+  const [delivery] = await readDeliveries(tx, [[webhook.queue.webhook_id, ref.deliveryId]]);
+  if (!delivery) throw notFound("delivery");
+  return { ...webhook, delivery, ledger: new Ledger(tx) };
+}
+
+export async function redeliver(tx: Transaction, ref: DeliveryRef): Promise<Delivery> {
+  const { org, row, queue, delivery, ledger } = await lockDelivery(tx, ref);
+  if (delivery.status === STATUS.pending) {
+    throw new Problem(
+      "conflict",
+      "This delivery is pending: it will be sent in its turn, and sending it early would break the order.",
+    );
+  }
+  const [event] = await readHeaders(tx, [{ org_id: org.id, created_at: delivery.event_at }]);
+  if (event?.erased)
+    throw new Problem("conflict", "This delivery's event has been erased, so there is nothing to send.");
+  await tx.db.insertInto("redeliveries").values({ webhook_id: queue.webhook_id, delivery_id: delivery.id }).execute();
+  ledger.invalidate(queue);
+  await ledger.save();
+  await audit(tx, org, "delivery.redelivered", row.public_id);
+  return getDelivery(tx, ref);
+}
+
+export async function skipDelivery(tx: Transaction, ref: DeliveryRef): Promise<Delivery> {
+  const { org, row, queue, delivery, ledger } = await lockDelivery(tx, ref);
+  if (delivery.status === STATUS.succeeded)
+    throw new Problem("conflict", "This delivery has succeeded, so there is nothing to skip.");
+  // Skipping an exhausted delivery keeps a resume from sending it again.
+  if (isWaiting(delivery) || delivery.status === STATUS.exhausted) {
+    ledger.finish(queue, delivery, STATUS.skipped);
+    ledger.invalidate(queue);
+    await ledger.save();
+    await audit(tx, org, "delivery.skipped", row.public_id);
+  }
+  return getDelivery(tx, ref);
+}

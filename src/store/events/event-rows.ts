@@ -1,0 +1,93 @@
+import { sql } from "kysely";
+import { notFound } from "../../protocol/problem.js";
+import { feedEventText, type WireEvent } from "../../protocol/wire-body.js";
+import { timeInEventId } from "../../rules/event-identity.js";
+import type { Row } from "../tables.js";
+import { isIn, pairIsIn, type Transaction } from "../transaction.js";
+
+export const HEADER_COLUMNS = [
+  "org_id",
+  "created_at",
+  "id",
+  "type",
+  "api_version",
+  "object_type",
+  "object_id",
+  "erased",
+  "size",
+  "first_delivery_id",
+  "webhook_ids",
+] as const;
+
+/** An event without its data. */
+export type EventHeader = Pick<Row<"events">, (typeof HEADER_COLUMNS)[number]>;
+export type EventKey = Pick<Row<"events">, "org_id" | "created_at">;
+
+export function eventKeyIsIn(tx: Transaction, keys: readonly EventKey[]) {
+  return pairIsIn(
+    tx,
+    ["org_id", "created_at"],
+    keys.map((key) => [key.org_id, key.created_at]),
+  );
+}
+
+export function toWireEvent(event: EventHeader, data: string): WireEvent {
+  return {
+    id: event.id,
+    type: event.type,
+    createdAt: event.created_at,
+    orgId: event.org_id,
+    apiVersion: event.api_version,
+    objectType: event.object_type,
+    objectId: event.object_id,
+    data,
+  };
+}
+
+/** The webhook id and delivery id of each delivery that the event was given. */
+export function deliveryKeysOf(event: EventHeader): [number, number][] {
+  return (JSON.parse(event.webhook_ids) as number[]).map((webhookId, at) => [webhookId, event.first_delivery_id + at]);
+}
+
+export function readHeaders(tx: Transaction, keys: readonly EventKey[]): Promise<EventHeader[]> {
+  return tx.db.selectFrom("events").select(HEADER_COLUMNS).where(eventKeyIsIn(tx, keys)).execute();
+}
+
+export async function findEvents(tx: Transaction, orgId: number, ids: readonly string[]): Promise<EventHeader[]> {
+  const inOrg = tx.db.selectFrom("events").select(HEADER_COLUMNS).where("org_id", "=", orgId);
+  const times = ids
+    .map(timeInEventId)
+    .filter((time) => time !== undefined)
+    .filter(Number.isSafeInteger);
+  const generated =
+    times.length > 0
+      ? await inOrg
+          .where(isIn(tx, "created_at", times))
+          .where("own_id", "=", 0)
+          .execute()
+      : [];
+  const own = await inOrg
+    .where("own_id", "=", sql.lit(1))
+    .where(isIn(tx, "id", ids))
+    .execute();
+  const wanted = new Set(ids);
+  return [...generated.filter((event) => wanted.has(event.id)), ...own];
+}
+
+export async function requireEvent(tx: Transaction, orgId: number, id: string): Promise<EventHeader> {
+  const [event] = await findEvents(tx, orgId, [id]);
+  if (!event) throw notFound("event, or it is past the retention time");
+  return event;
+}
+
+export async function readEventData(tx: Transaction, key: EventKey): Promise<string | undefined> {
+  const query = tx.db.selectFrom("events").select("data");
+  return (await query.where("org_id", "=", key.org_id).where("created_at", "=", key.created_at).executeTakeFirst())
+    ?.data;
+}
+
+/** Gives the event as the feed's JSON text. */
+export async function getEvent(tx: Transaction, { orgId, id }: { orgId: number; id: string }): Promise<string> {
+  const event = await requireEvent(tx, orgId, id);
+  return feedEventText(toWireEvent(event, (await readEventData(tx, event)) ?? "null"));
+}

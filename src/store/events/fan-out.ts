@@ -1,0 +1,149 @@
+import { type Route, Router } from "../../rules/router.js";
+import type { VisibleSettings } from "../../rules/webhook-config.js";
+import { type Bulk, bulkInsert, bulkUpdate } from "../bulk.js";
+import { placeIn, releaseHeads } from "../deliveries/placement.js";
+import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../org-lock.js";
+import { isIn, type Transaction } from "../transaction.js";
+import type { AdmittedEvent } from "./admission.js";
+import { learnTypes } from "./catalog.js";
+import { termRows, typeTerm } from "./terms.js";
+
+const insertEvents = bulkInsert("events", [
+  "org_id",
+  "created_at",
+  "id",
+  "own_id",
+  "type",
+  "api_version",
+  "object_type",
+  "object_id",
+  "erased",
+  "size",
+  "first_delivery_id",
+  "webhook_ids",
+  "data",
+]);
+const insertTerms = bulkInsert("event_terms", ["term", "org_id", "created_at"]);
+const insertDeliveries = bulkInsert("deliveries", [
+  "webhook_id",
+  "id",
+  "position",
+  "sequence",
+  "event_at",
+  "type_term",
+  "queue_key",
+  "next_attempt_at",
+]);
+const saveTails = bulkUpdate("queues", ["webhook_id"], ["next_sequence", "tail", "backlog"]);
+
+type Rows<Write extends (rows: never) => Bulk> = Parameters<Write>[0][number][];
+
+async function readRouter(tx: Transaction, org: LockedOrg): Promise<Router> {
+  const cached = tx.routers.get(org.id);
+  if (cached?.version === org.routing_version) return cached.router;
+  const webhooks = await tx.db
+    .selectFrom("webhooks")
+    .select(["id", "settings"])
+    .where("org_id", "=", org.id)
+    .orderBy("id")
+    .execute();
+  const router = new Router(
+    webhooks.map(({ id, settings }) => {
+      const { events, filter, ordering } = JSON.parse(settings) as VisibleSettings;
+      return { webhookId: id, events, filter, ordering };
+    }),
+  );
+  tx.routers.set(org.id, { version: org.routing_version, router });
+  return router;
+}
+
+async function routeEvents(tx: Transaction, orgs: Map<number, LockedOrg>, events: AdmittedEvent[]) {
+  const routes = new Map<AdmittedEvent, readonly Route[]>();
+  const webhookIds = new Set<number>();
+  for (const org of orgs.values()) {
+    const router = await readRouter(tx, org);
+    let count = 0;
+    for (const event of events) {
+      if (event.orgId !== org.id) continue;
+      const found = router.route(event);
+      routes.set(event, found);
+      count += found.length;
+      for (const route of found) webhookIds.add(route.webhookId);
+    }
+    await reserveDeliveryIds(tx, org, count);
+  }
+  const queues = await tx.db
+    .selectFrom("queues")
+    .select(["webhook_id", "status", "next_sequence", "tail", "backlog"])
+    .where(isIn(tx, "webhook_id", [...webhookIds]))
+    .where("status", "<>", "disabled")
+    .execute();
+  return { routes, queues };
+}
+
+/**
+ * Stores events with a delivery for each webhook that wants them, and fills in their `placements`.
+ * Gives the ids of the active webhooks among those.
+ */
+export async function fanOut(
+  tx: Transaction,
+  orgs: Map<number, LockedOrg>,
+  events: AdmittedEvent[],
+  also: Bulk[] = [],
+): Promise<number[]> {
+  const { routes, queues } = await routeEvents(tx, orgs, events);
+  const queueOf = new Map(queues.map((queue) => [queue.webhook_id, queue]));
+  const eventRows: Rows<typeof insertEvents> = [];
+  const deliveryRows: Rows<typeof insertDeliveries> = [];
+
+  for (const event of events) {
+    const org = orgs.get(event.orgId) as LockedOrg;
+    const firstDeliveryId = org.next_delivery_id;
+    const webhookIds: number[] = [];
+    const term = typeTerm(event.type);
+    for (const { webhookId, ordering } of routes.get(event) ?? []) {
+      const queue = queueOf.get(webhookId);
+      if (!queue) continue;
+      const id = org.next_delivery_id++;
+      const sequence = queue.next_sequence++;
+      const { queue_key, next_attempt_at } = placeIn(ordering, event.objectType, event.objectId);
+      deliveryRows.push({
+        webhook_id: webhookId,
+        id,
+        position: id,
+        sequence,
+        event_at: event.createdAt,
+        type_term: term,
+        queue_key,
+        next_attempt_at,
+      });
+      webhookIds.push(webhookId);
+      if (queue.status === "active") event.placements.push(webhookId, id, sequence, queue.tail);
+      queue.tail = id;
+      queue.backlog++;
+    }
+    eventRows.push({
+      org_id: org.id,
+      created_at: event.createdAt,
+      id: event.id,
+      own_id: event.ownId ? 1 : 0,
+      type: event.type,
+      api_version: event.apiVersion,
+      object_type: event.objectType,
+      object_id: event.objectId,
+      erased: 0,
+      size: event.data.length,
+      first_delivery_id: firstDeliveryId,
+      webhook_ids: `[${webhookIds.join()}]`,
+      data: event.data,
+    });
+  }
+
+  await learnTypes(tx, events);
+  await tx.write(
+    [insertEvents(eventRows), saveTails(queues), saveOrgCounters([...orgs.values()]), ...also],
+    [insertDeliveries(deliveryRows), insertTerms(termRows(eventRows))],
+  );
+  await releaseHeads(tx, deliveryRows);
+  return queues.filter((queue) => queue.status === "active").map((queue) => queue.webhook_id);
+}

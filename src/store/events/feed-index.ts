@@ -1,0 +1,91 @@
+import { type SqlBool, sql } from "kysely";
+import { isIn, type Transaction } from "../transaction.js";
+import { type EventHeader, type EventKey, HEADER_COLUMNS, readHeaders } from "./event-rows.js";
+
+/** Across orgs the index of terms has no order, so it is used only for terms with at most this many events. */
+const RARE_ACROSS_ORGS = 5000;
+
+/** A stretch of the feed, in the direction of reading. */
+export interface Stretch {
+  orgId: number | undefined;
+  descending: boolean;
+  /** Exclusive. */
+  from: EventKey;
+  /** The last time in it. */
+  through: number;
+}
+
+/** Negative if `a` is read before `b`. */
+export function compareKeys(stretch: Stretch, a: EventKey, b: EventKey): number {
+  return (a.created_at - b.created_at || a.org_id - b.org_id) * (stretch.descending ? -1 : 1);
+}
+
+function within({ orgId, descending, from, through }: Stretch) {
+  const [beyond, upTo] = descending ? [sql`<`, sql`>=`] : [sql`>`, sql`<=`];
+  const start =
+    orgId === undefined
+      ? sql`(created_at, org_id) ${beyond} (cast(${from.created_at} as bigint), cast(${from.org_id} as bigint))`
+      : sql`org_id = ${orgId} and created_at ${beyond} ${from.created_at}`;
+  return sql<SqlBool>`${start} and created_at ${upTo} ${through}`;
+}
+
+/** The first `count` events listed under any of the terms, or nothing if the index cannot say. */
+async function listedUnder(
+  tx: Transaction,
+  stretch: Stretch,
+  terms: number[],
+  count: number,
+): Promise<EventKey[] | undefined> {
+  const listed = tx.db.selectFrom("event_terms").select(["org_id", "created_at"]);
+  let keys: EventKey[] = [];
+  if (stretch.orgId === undefined) {
+    keys = await listed
+      .where(isIn(tx, "term", terms))
+      .limit(RARE_ACROSS_ORGS)
+      .execute();
+    if (keys.length === RARE_ACROSS_ORGS) return undefined;
+    const inTime = (key: EventKey) =>
+      stretch.descending ? key.created_at >= stretch.through : key.created_at <= stretch.through;
+    keys = keys.filter((key) => compareKeys(stretch, stretch.from, key) < 0 && inTime(key));
+  } else {
+    const ordered = listed
+      .where(within(stretch))
+      .orderBy("created_at", stretch.descending ? "desc" : "asc")
+      .limit(count);
+    for (const term of terms) keys.push(...(await ordered.where("term", "=", term).execute()));
+  }
+  keys.sort((a, b) => compareKeys(stretch, a, b));
+  return keys
+    .filter((key, at) => at === 0 || compareKeys(stretch, keys[at - 1] as EventKey, key) !== 0)
+    .slice(0, count);
+}
+
+/**
+ * Reads the next `count` events that could match. Each entry of `termSets` is a filter, as the terms of which a
+ * matching event has one. The filter that reaches furthest is the rarest, and picks the events.
+ */
+export async function readCandidates(
+  tx: Transaction,
+  stretch: Stretch,
+  termSets: number[][],
+  count: number,
+): Promise<EventHeader[]> {
+  let rarest: EventKey[] | undefined;
+  for (const terms of termSets) {
+    const keys = await listedUnder(tx, stretch, terms, count);
+    if (!keys) continue;
+    const [last, lastOfRarest] = [keys[count - 1], rarest?.[count - 1]];
+    if (!last || !lastOfRarest || compareKeys(stretch, last, lastOfRarest) > 0) rarest = keys;
+    if (!last) break;
+  }
+  if (rarest) return (await readHeaders(tx, rarest)).sort((a, b) => compareKeys(stretch, a, b));
+  const direction = stretch.descending ? "desc" : "asc";
+  return tx.db
+    .selectFrom("events")
+    .select(HEADER_COLUMNS)
+    .where(within(stretch))
+    .orderBy("created_at", direction)
+    .orderBy("org_id", direction)
+    .limit(count)
+    .execute();
+}

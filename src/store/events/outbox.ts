@@ -1,0 +1,122 @@
+import { LIMITS } from "../../protocol/limits.js";
+import { notFound } from "../../protocol/problem.js";
+import { stringifyWithData } from "../../protocol/raw-json.js";
+import { formatMillis } from "../../protocol/time.js";
+import type { EventDraft } from "../../rules/event-identity.js";
+import { bulkDelete, bulkUpdate } from "../bulk.js";
+import { type LockedOrg, lockOrgs } from "../org-lock.js";
+import { countFitting, type PageQuery, pageById } from "../paging.js";
+import type { Row } from "../tables.js";
+import { isIn, type Transaction } from "../transaction.js";
+import { Admission, insertPublishKeys } from "./admission.js";
+import { fanOut } from "./fan-out.js";
+
+const ROWS_PER_STEP = 1000;
+
+const deleteRows = bulkDelete("outbox", ["id"]);
+const rejectRows = bulkUpdate("outbox", ["id"], ["rejection", "rejected_at"]);
+
+function toDraft(row: Row<"outbox">): EventDraft {
+  return {
+    orgId: row.org_id,
+    id: row.event_id ?? undefined,
+    type: row.type,
+    apiVersion: row.api_version ?? undefined,
+    objectType: row.object_type,
+    objectId: row.object_id,
+    data: row.data,
+    idempotencyKey: row.idempotency_key ?? undefined,
+  };
+}
+
+/** Reads the leading rows that fit in a page, having first looked at their sizes alone. */
+async function readFitting(tx: Transaction, sized: { id: number; size: number }[]): Promise<Row<"outbox">[]> {
+  const ids = sized
+    .slice(
+      0,
+      countFitting(sized, LIMITS.pageBytes, (row) => row.size),
+    )
+    .map((row) => row.id);
+  return tx.db
+    .selectFrom("outbox")
+    .selectAll()
+    .where(isIn(tx, "id", ids))
+    .orderBy("id")
+    .execute();
+}
+
+/** Moves committed SQL publishes into their orgs' order. False if more are left. */
+export async function drainLockedOutbox(tx: Transaction, orgs: Map<number, LockedOrg>): Promise<boolean> {
+  for (const org of orgs.values()) {
+    if (!org.has_outbox) continue;
+    const waiting = tx.db
+      .selectFrom("outbox")
+      .select(["id", "size"])
+      .where("org_id", "=", org.id)
+      .where("rejection", "is", null);
+    const sized = await waiting
+      .orderBy("id")
+      .limit(ROWS_PER_STEP + 1)
+      .execute();
+    const rows = await readFitting(tx, sized.slice(0, ROWS_PER_STEP));
+    const admission = await Admission.prepare(tx, orgs, [{ events: rows.map(toDraft) }]);
+    const judged = rows.map((row) => {
+      const verdict = admission.judge({ events: [toDraft(row)] });
+      return { id: row.id, rejection: "problem" in verdict ? verdict.problem.detail : null, rejected_at: tx.now };
+    });
+    const woken = await fanOut(tx, orgs, admission.events, [
+      insertPublishKeys(admission.newKeys),
+      deleteRows(judged.filter((row) => row.rejection === null)),
+      rejectRows(judged.filter((row) => row.rejection !== null)),
+    ]);
+    tx.changes.woken = tx.changes.woken.concat(woken);
+    tx.changes.published += admission.events.length;
+    if (rows.length < sized.length) return false;
+  }
+  return true;
+}
+
+/** One step of draining an org's outbox, for when no other publish does it. */
+export async function drainOutbox(tx: Transaction, orgId: number): Promise<boolean> {
+  return drainLockedOutbox(tx, await lockOrgs(tx, [orgId]));
+}
+
+/** Gives a page whose items are JSON texts. */
+export async function listRejectedEvents(tx: Transaction, query: PageQuery) {
+  const page = pageById("rejected", query);
+  const sized = await tx.db
+    .selectFrom("outbox")
+    .innerJoin("orgs", "orgs.id", "outbox.org_id")
+    .select(["outbox.id", "size", "uid"])
+    .where("rejection", "is not", null)
+    .where("outbox.id", ">", page.after)
+    .orderBy("outbox.id")
+    .limit(page.fetch)
+    .execute();
+  const rows = new Map((await readFitting(tx, sized)).map((row) => [row.id, row]));
+  const show = ({ id, uid }: (typeof sized)[number]) => {
+    const row = rows.get(id) as Row<"outbox">;
+    const object = row.object_type === null ? null : { type: row.object_type, id: row.object_id };
+    const { type, idempotency_key, rejection: reason } = row;
+    return stringifyWithData(
+      { id, org: uid ?? "", type, object, idempotency_key, reason, rejected_at: formatMillis(row.rejected_at ?? 0) },
+      row.data,
+    );
+  };
+  return page.of(sized, show, rows.size);
+}
+
+export async function settleRejectedEvent(
+  tx: Transaction,
+  { id, retry }: { id: number; retry: boolean },
+): Promise<void> {
+  const found = retry
+    ? tx.db
+        .updateTable("outbox")
+        .set({ rejection: null, rejected_at: null })
+        .where("id", "=", id)
+        .where("rejection", "is not", null)
+        .returning("id")
+    : tx.db.deleteFrom("outbox").where("id", "=", id).where("rejection", "is not", null).returning("id");
+  if (!(await found.executeTakeFirst())) throw notFound("rejected event");
+}

@@ -1,0 +1,108 @@
+import { listAuditLog } from "./access/audit.js";
+import {
+  createFirstKey,
+  createKey,
+  endSession,
+  findCaller,
+  isFirstKeyMade,
+  listKeys,
+  openSession,
+  revokeKey,
+} from "./access/keys.js";
+import { deleteOrg, findImpliedOrg, findOrg, listOrgs, putOrg, updateOrg } from "./access/orgs.js";
+import { getDelivery, getQueue, listDeliveries, listEventDeliveries } from "./deliveries/delivery-log.js";
+import { findWebhooksWithWork, readQueue } from "./deliveries/read-queue.js";
+import { recordIfLeased } from "./deliveries/record.js";
+import { redeliver, skipDelivery } from "./deliveries/single-delivery.js";
+import { append } from "./events/append.js";
+import { declareEventType, listEventTypes } from "./events/catalog.js";
+import { getEvent, readEventData } from "./events/event-rows.js";
+import { raiseFeedFloor, readFeed } from "./events/feed.js";
+import { drainOutbox, listRejectedEvents, settleRejectedEvent } from "./events/outbox.js";
+import { claimKey, type IdempotentCall, releaseKey, saveAnswer } from "./idempotency.js";
+import { type Actor, type Changes, type Connection, type Memory, noChanges, type Transaction } from "./transaction.js";
+import { findChores, proveWritable, sweepRecords } from "./upkeep/chores.js";
+import { startErasure, startReplay } from "./upkeep/job-requests.js";
+import { getJob, stepNextJob } from "./upkeep/jobs.js";
+import { claimMail, settleMail } from "./upkeep/mail.js";
+import { sweepFeed, sweepKeptEvents } from "./upkeep/retention.js";
+import { addTallies, readGauges, readStats } from "./upkeep/stats.js";
+import {
+  createWebhook,
+  deleteWebhook,
+  revokePreviousSecret,
+  rotateSecret,
+  updateWebhook,
+} from "./webhooks/webhook-changes.js";
+import { getWebhook, listWebhooks, readDestination } from "./webhooks/webhook-reads.js";
+import { disableStaleWebhook, pauseWebhook, resumeWebhook } from "./webhooks/webhook-status.js";
+
+const writes = {
+  ...{ append, drainOutbox, settleRejectedEvent, declareEventType, raiseFeedFloor },
+  ...{ recordIfLeased, redeliver, skipDelivery, startReplay, startErasure },
+  ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
+  ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },
+  ...{ claimKey, saveAnswer, releaseKey, claimMail, settleMail, addTallies, proveWritable },
+  ...{ stepNextJob, sweepFeed, sweepKeptEvents, sweepRecords, disableStaleWebhook },
+};
+
+/** Short reads on which sending or publishing waits. */
+const lookups = {
+  ...{ readQueue, readEventData, findWebhooksWithWork, readDestination },
+  ...{ findCaller, findOrg, findImpliedOrg, isFirstKeyMade, findChores },
+};
+
+/** Reads for people, which may take longer. */
+const queries = {
+  ...{ readFeed, getEvent, listEventDeliveries, listEventTypes, listRejectedEvents },
+  ...{ listWebhooks, getWebhook, listDeliveries, getDelivery, getQueue, getJob },
+  ...{ listOrgs, listKeys, listAuditLog, readStats, readGauges },
+};
+
+const operations = { ...writes, ...lookups, ...queries };
+
+export type Operations = typeof operations;
+export type OperationName = keyof Operations;
+export type QueryName = keyof typeof queries;
+
+export function isWrite(name: OperationName): boolean {
+  return name in writes;
+}
+
+/** One operation to run, as plain data, so that it can cross between threads. */
+export interface Call {
+  name: OperationName;
+  input: unknown;
+  now: number;
+  actor?: Actor | undefined;
+  idempotency?: IdempotentCall | undefined;
+}
+
+export interface Committed {
+  result: unknown;
+  changes: Changes;
+}
+
+/** Runs an operation inside a transaction that has begun. `commit` ends it. */
+export async function runOperation(
+  connection: Connection,
+  memory: Memory,
+  call: Call,
+  commit: (changes: Changes) => unknown,
+): Promise<Committed> {
+  const tx: Transaction = {
+    ...connection,
+    ...memory,
+    now: call.now,
+    actor: call.actor,
+    changes: noChanges(),
+    afterCommit: [],
+  };
+  const operation = operations[call.name] as (tx: Transaction, input: unknown) => Promise<unknown>;
+  const earlier = call.idempotency && (await claimKey(tx, call.idempotency));
+  const result = earlier ? earlier.answer : await operation(tx, call.input);
+  if (call.idempotency && !earlier) await saveAnswer(tx, { call: call.idempotency, answer: result });
+  await commit(tx.changes);
+  for (const action of tx.afterCommit) action();
+  return { result, changes: tx.changes };
+}

@@ -1,0 +1,69 @@
+import { Problem } from "../../protocol/problem.js";
+import type { Backend } from "../backend.js";
+import { migrate } from "../migrations.js";
+import { isWrite, type OperationName, runOperation } from "../operations.js";
+import { createMemory, type Memory, type StoreConfig } from "../transaction.js";
+import { connectionOn, LOCKS } from "./connection.js";
+import { Coordinator } from "./coordinator.js";
+import { BEGIN_READ, BEGIN_WRITE, Pool } from "./pool.js";
+import { SCRIPTS } from "./schema.js";
+import { signalStatement } from "./signals.js";
+
+const POOL_SIZE = 10;
+
+function beginFor(name: OperationName): string {
+  if (!isWrite(name)) return BEGIN_READ;
+  if (name === "raiseFeedFloor") return BEGIN_WRITE;
+  // An answer promises that the write is on disk, even where the database's default is not to wait for that.
+  return `${BEGIN_WRITE} select pg_advisory_xact_lock_shared(${LOCKS.writers}),
+    case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`;
+}
+
+function migrateUnderLock(pool: Pool, { cipher }: Memory, now: number): Promise<void> {
+  return pool.transact(`${BEGIN_WRITE} select pg_advisory_xact_lock(${LOCKS.migration})`, async (query) => {
+    const { rows } = await query<{ has_schema: boolean; has_meta: boolean; encoding: string }>(`
+      select exists (select from pg_namespace where nspname = 'inturn') as has_schema,
+        exists (select from pg_tables where schemaname = 'inturn' and tablename = 'meta') as has_meta,
+        current_setting('server_encoding') as encoding`);
+    if (rows[0]?.encoding !== "UTF8")
+      throw new Error("INTURN_DATABASE_URL names a database whose encoding is not UTF8. Use one that is.");
+    if (!rows[0].has_schema) await query("create schema inturn");
+    await migrate(
+      { db: connectionOn(query).db, scripts: SCRIPTS, runScript: query, isEmpty: !rows[0].has_meta },
+      cipher,
+      now,
+    );
+    await query("commit");
+  });
+}
+
+export async function openPostgres(url: string, config: StoreConfig, now: number): Promise<Backend> {
+  const pool = new Pool(url, POOL_SIZE);
+  const memory = createMemory(config);
+  let coordinator: Coordinator | undefined;
+  try {
+    await migrateUnderLock(pool, memory, now);
+  } catch (error) {
+    await pool.close();
+    if (!(error instanceof Problem)) throw error;
+    throw new Error(`INTURN_DATABASE_URL cannot be reached: ${(error.cause as Error).message}`);
+  }
+
+  return {
+    run: (call) =>
+      pool.transact(beginFor(call.name), (query) =>
+        runOperation(connectionOn(query), memory, call, (changes) =>
+          query(`${signalStatement(changes, coordinator)} commit`).catch((error) => {
+            coordinator?.mayHaveCommitted(changes);
+            throw error;
+          }),
+        ),
+      ),
+    async join(member) {
+      coordinator = new Coordinator(url, member);
+      await coordinator.start();
+      return coordinator;
+    },
+    close: () => pool.close(),
+  };
+}

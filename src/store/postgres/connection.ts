@@ -1,0 +1,73 @@
+import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from "kysely";
+import type { Bulk } from "../bulk.js";
+import { LeaseLost } from "../errors.js";
+import { queryBuilderOn } from "../query-builder.js";
+import type { Connection } from "../transaction.js";
+import type { Query } from "./pool.js";
+
+/** Advisory locks are shared by the whole database, so ours have a class of their own: "Intn". */
+const LOCK_CLASS = 0x496e746e;
+export const LOCKS = { migration: `${LOCK_CLASS}, 1`, writers: `${LOCK_CLASS}, 2`, retention: `${LOCK_CLASS}, 3` };
+
+const DIALECT = {
+  createAdapter: () => new PostgresAdapter(),
+  createQueryCompiler: () => new PostgresQueryCompiler(),
+  createIntrospector: (db: ConstructorParameters<typeof PostgresIntrospector>[0]) => new PostgresIntrospector(db),
+};
+
+function toSql({ kind, table, columns, keys, onConflict }: Bulk["statement"], parameter: number): string {
+  const source = `json_populate_recordset(null::${table}, $${parameter}) as source`;
+  if (kind === "insert")
+    return `insert into ${table} (${columns.join()}) select ${columns.join()} from ${source} ${onConflict}`;
+  const where = `where ${keys.map((key) => `${table}.${key} = source.${key}`).join(" and ")}`;
+  if (kind === "delete") return `delete from ${table} using ${source} ${where}`;
+  return `update ${table} set ${columns.map((column) => `${column} = source.${column}`).join()} from ${source} ${where}`;
+}
+
+/** All in one statement, and so one round trip. */
+async function writeAll(query: Query, bulks: Bulk[]): Promise<void> {
+  const filled = bulks.filter((bulk) => bulk.rows.length > 0);
+  if (filled.length === 0) return;
+  const steps = filled.map(({ statement }, at) => `step${at} as (${toSql(statement, at + 1)})`);
+  const rows = filled.map(({ statement, rows }) => JSON.stringify(rows, [...statement.columns, ...statement.keys]));
+  await query(`with ${steps.join()} select`, rows);
+}
+
+/** An empty list is taken to be of numbers. */
+const arrayOf = (values: readonly unknown[]) =>
+  sql`cast(${values} as ${sql.raw(typeof values[0] === "string" ? "text[]" : "bigint[]")})`;
+
+export function connectionOn(query: Query): Connection {
+  return {
+    db: queryBuilderOn(DIALECT, async (text, parameters) => {
+      const { rows, rowCount } = await query(text, parameters);
+      return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
+    }),
+    shared: true,
+    list: (values) => sql`(select unnest(${arrayOf(values)}) as value)`,
+    pairs: (values) => {
+      const [firsts, seconds] = [values.map((pair) => pair[0]), values.map((pair) => pair[1])];
+      return sql`(select * from unnest(${arrayOf(firsts)}, ${arrayOf(seconds)}) as pair (first, second))`;
+    },
+    write: (now, later = []) => writeAll(query, [...now, ...later]),
+    file: async () => {},
+    async excludeWriters() {
+      // Writers queue behind this request, so it must not wait long for one that is frozen.
+      await query("savepoint waiting; set local lock_timeout = '250ms'");
+      return query(`select pg_advisory_xact_lock(${LOCKS.writers})`).then(
+        () => true,
+        () => query("rollback to waiting").then(() => false),
+      );
+    },
+    async holdLease(lease) {
+      const held = await query("select from servers where id = $1 and expires_at > clock_timestamp() for key share", [
+        lease,
+      ]);
+      if (held.rowCount === 0) throw new LeaseLost("This server's lease has expired.");
+    },
+    async takeTurn(chore) {
+      const { rows } = await query<{ taken: boolean }>(`select pg_try_advisory_xact_lock(${LOCKS[chore]}) as taken`);
+      return rows[0]?.taken === true;
+    },
+  };
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from "node:crypto";
+import type { Member, Membership } from "../backend.js";
+import { Repeater } from "../repeater.js";
+import type { Changes } from "../transaction.js";
+import { endLease, renewLease, takeLease } from "./leases.js";
+import { listen } from "./listener.js";
+import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
+import { readNews, toSignal, trimSignals } from "./signals.js";
+
+const RENEW_EVERY_MS = 600;
+const POLL_EVERY_MS = 500;
+const TRIM_EVERY_MS = 30_000;
+/** With the default time-out of 10 s, an attempt started within this long of a renewal ends inside the lease. */
+const PROOF_LASTS_MS = 2000;
+
+/** Keeps this server's share of the slots, and passes on what other servers have changed. */
+export class Coordinator implements Membership {
+  lease = randomUUID();
+  /** Marks the signals of this server, which has acted on them already. */
+  sender = randomUUID();
+  /** Connections of its own, so that a busy API cannot cost the server its lease. */
+  readonly #pool: Pool;
+  readonly #owned = new Set<number>();
+  /** Slots that are being given up: true once nothing of theirs is in flight. */
+  readonly #releasing = new Map<number, boolean>();
+  readonly #repeaters: Repeater[] = [];
+  #isTaken = false;
+  #provedAt = Number.NEGATIVE_INFINITY;
+  #heardAt = Number.NEGATIVE_INFINITY;
+  #snapshot: string | undefined;
+  #stopListening: (() => Promise<void>) | undefined;
+
+  constructor(
+    private readonly url: string,
+    private readonly member: Member,
+  ) {
+    this.#pool = new Pool(url, 3, 5000);
+  }
+
+  owns(slot: number): boolean {
+    return this.#owned.has(slot);
+  }
+
+  /** A server that has not heard the news lately might also miss a pause or a rotation. */
+  mayStart(): boolean {
+    return performance.now() - Math.min(this.#provedAt, this.#heardAt) < PROOF_LASTS_MS;
+  }
+
+  /** For a commit whose answer was lost: it may have landed already, or may land yet. */
+  mayHaveCommitted(changes: Changes): void {
+    this.sender = randomUUID();
+    this.member.apply(toSignal(changes));
+  }
+
+  async start(): Promise<void> {
+    // Signals are followed from before the first slot is taken, so that nothing falls between the two.
+    await this.#poll();
+    await this.#renew();
+    const repeat = (everyMs: number, work: () => Promise<void>) =>
+      new Repeater(everyMs, work, (error) => this.member.report(error));
+    const poller = repeat(POLL_EVERY_MS, () => this.#poll());
+    this.#repeaters.push(
+      poller,
+      repeat(RENEW_EVERY_MS, () => this.#renew()),
+      repeat(TRIM_EVERY_MS, () => this.#transact(BEGIN_WRITE, trimSignals)),
+    );
+    this.#stopListening = listen(this.url, () => poller.runSoon());
+  }
+
+  async leave(): Promise<void> {
+    await Promise.all([...this.#repeaters.map((repeater) => repeater.stop()), this.#stopListening?.()]);
+    this.#owned.clear();
+    await this.#transact(BEGIN_WRITE, (query) => endLease(query, this.lease)).catch((error) =>
+      this.member.report(error),
+    );
+    await this.#pool.close();
+  }
+
+  #transact<Result>(begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
+    // These tables are tiny, and some of their queries have no index.
+    return this.#pool.transact(`${begin} set local enable_seqscan = on`, async (query) => {
+      const result = await work(query);
+      await query("commit");
+      return result;
+    });
+  }
+
+  async #poll(): Promise<void> {
+    const askedAt = performance.now();
+    const news = await this.#transact(BEGIN_READ, (query) => readNews(query, this.sender, this.#snapshot));
+    this.#snapshot = news.snapshot;
+    this.member.apply(news);
+    this.#heardAt = askedAt;
+    if (news.orgsWithOutbox.length > 0) this.member.drain(news.orgsWithOutbox);
+  }
+
+  async #renew(): Promise<void> {
+    const askedAt = performance.now();
+    const released = [...this.#releasing].filter(([, quiet]) => quiet).map(([slot]) => slot);
+    const standing = await this.#transact(BEGIN_WRITE, async (query) => {
+      if (!this.#isTaken) await takeLease(query, this.lease);
+      return renewLease(query, this.lease, released);
+    });
+    this.#isTaken = standing !== undefined;
+    if (!standing) return this.#startAfresh();
+    this.#provedAt = askedAt;
+
+    for (const slot of released) this.#releasing.delete(slot);
+    const gained = standing.slots.filter((slot) => !this.#owned.has(slot) && !this.#releasing.has(slot));
+    for (const slot of gained) this.#owned.add(slot);
+    if (gained.length > 0) this.member.adopt(gained);
+    for (const slot of [...this.#owned].slice(standing.share)) this.#release(slot);
+  }
+
+  #release(slot: number): void {
+    const { lease } = this;
+    this.#owned.delete(slot);
+    this.#releasing.set(slot, false);
+    void this.member.release(slot).then(() => lease === this.lease && this.#releasing.set(slot, true));
+  }
+
+  async #startAfresh(): Promise<void> {
+    const expired = this.lease;
+    this.lease = randomUUID();
+    this.#provedAt = Number.NEGATIVE_INFINITY;
+    this.#owned.clear();
+    this.#releasing.clear();
+    this.member.abandon();
+    await this.#transact(BEGIN_WRITE, (query) => endLease(query, expired));
+    await this.#renew();
+  }
+}

@@ -1,0 +1,89 @@
+import pg from "pg";
+import { storeUnavailable } from "../errors.js";
+
+/** Bounds how long a frozen or cut-off server can hold a lock. */
+const IDLE_IN_TRANSACTION = "5s";
+const QUERY_TIMEOUT_MS = 20_000;
+/** Connections, resources, shutdowns, system errors, time-outs, and a server that has become a standby. */
+const UNAVAILABLE_CODES = /^(08|53|57|58|25P03|25006|55P03|40)/;
+
+// Settings are local to each transaction, since a pooler may give each one another connection. Every query is
+// written for an index, and the planner's guesses about tables that fill and drain within seconds are not to be trusted.
+const SETTINGS = [
+  "search_path = inturn",
+  `idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`,
+  "enable_seqscan = off",
+  "enable_bitmapscan = off",
+  "jit = off",
+]
+  .map((setting) => `set local ${setting};`)
+  .join("");
+
+export const BEGIN_READ = `begin isolation level repeatable read read only;${SETTINGS}`;
+export const BEGIN_WRITE = `begin isolation level read committed;${SETTINGS}`;
+
+export type Query = <Row extends pg.QueryResultRow>(
+  text: string,
+  values?: readonly unknown[],
+) => Promise<pg.QueryResult<Row>>;
+
+const types = new pg.TypeOverrides();
+// Every bigint here is a time, a count or an id, all far below 2^53.
+types.setTypeParser(pg.types.builtins.INT8, Number);
+
+export function connectionOptions(url: string): pg.ClientConfig {
+  return {
+    connectionString: url,
+    types,
+    keepAlive: true,
+    connectionTimeoutMillis: 5000,
+    fallback_application_name: "inturn",
+  };
+}
+
+function translate(error: unknown): never {
+  const isFault = error instanceof pg.DatabaseError && !UNAVAILABLE_CODES.test(error.code ?? "");
+  // The driver's own error may quote a row's values in its other fields.
+  const plain = new Error((error as Error).message || String((error as { code?: string }).code));
+  throw isFault ? plain : storeUnavailable(plain);
+}
+
+export class Pool {
+  readonly #pool: pg.Pool;
+
+  constructor(
+    url: string,
+    max: number,
+    private readonly queryTimeoutMs = QUERY_TIMEOUT_MS,
+  ) {
+    this.#pool = new pg.Pool({ ...connectionOptions(url), max });
+    // A broken connection also fails its query, or is simply replaced. Unheard, the event would end the process.
+    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  }
+
+  /** `begin` starts the transaction, and `work` commits it. If that throws, all that it did is undone. */
+  async transact<Result>(begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
+    const client = await this.#pool.connect().catch(translate);
+    let broken = false;
+    const query: Query = (text, values) =>
+      client
+        .query({ text, values: values as unknown[], query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
+        .catch((error) => {
+          broken ||= !(error instanceof pg.DatabaseError) || error.severity !== "ERROR";
+          return translate(error);
+        });
+    try {
+      await query(begin);
+      return await work(query);
+    } catch (error) {
+      if (!broken) await query("rollback").catch(() => {});
+      throw error;
+    } finally {
+      client.release(broken);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end();
+  }
+}

@@ -1,0 +1,98 @@
+import Sqlite from "better-sqlite3";
+import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
+import { LRUCache } from "lru-cache";
+import type { Cipher } from "../cipher.js";
+import { migrate } from "../migrations.js";
+import { queryBuilderOn } from "../query-builder.js";
+import { firstSchema } from "../schema.js";
+import type { Connection } from "../transaction.js";
+import { BulkWriter, UNFILED_TABLE } from "./bulk-writer.js";
+
+const SCRIPTS = [
+  firstSchema({
+    serial: "integer primary key autoincrement",
+    key: "text",
+    clustered: "without rowid",
+    hot: "",
+    rowKey: "integer",
+  }) + UNFILED_TABLE,
+];
+
+const DIALECT = {
+  createAdapter: () => new SqliteAdapter(),
+  createQueryCompiler: () => new SqliteQueryCompiler(),
+  createIntrospector: (db: ConstructorParameters<typeof SqliteIntrospector>[0]) => new SqliteIntrospector(db),
+};
+
+/** One connection to the file, used by one transaction at a time. */
+export class SqliteDatabase {
+  readonly native: Sqlite.Database;
+  readonly connection: Connection;
+  readonly bulk: BulkWriter;
+  readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 300 });
+
+  constructor(file: string, { readonly }: { readonly: boolean }) {
+    this.native = new Sqlite(file, { readonly, timeout: 10_000 });
+    if (!readonly) {
+      this.native.pragma("journal_mode = wal");
+      this.native.pragma("synchronous = full");
+      this.native.pragma("wal_autocheckpoint = 4000");
+      // Gives back the space that the log took while a long reader held it open.
+      this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
+      this.native.pragma("temp_store = memory");
+    }
+    this.native.pragma(`cache_size = ${readonly ? -4000 : -16_000}`);
+    this.bulk = new BulkWriter((text) => this.prepare(text));
+    this.connection = {
+      db: queryBuilderOn(DIALECT, (text, parameters) => {
+        const statement = this.prepare(text);
+        if (statement.reader) return { rows: statement.all(parameters) };
+        return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
+      }),
+      shared: false,
+      list: (values) => sql`(select value from json_each(${JSON.stringify(values)}))`,
+      pairs: (values) =>
+        sql`(select value ->> 0 as first, value ->> 1 as second from json_each(${JSON.stringify(values)}))`,
+      write: async (now, later = []) => this.bulk.write(now, later),
+      file: async () => this.bulk.file(),
+      // There is one writer, and one server.
+      excludeWriters: async () => true,
+      holdLease: async () => {},
+      takeTurn: async () => true,
+    };
+  }
+
+  prepare(text: string): Sqlite.Statement {
+    let statement = this.#statements.get(text);
+    if (!statement) {
+      statement = this.native.prepare(text);
+      this.#statements.set(text, statement);
+    }
+    return statement;
+  }
+
+  /** `work` commits. If it throws, all that it did is undone. */
+  async transact<Result>(
+    mode: "deferred" | "immediate",
+    work: (commit: () => void) => Promise<Result>,
+  ): Promise<Result> {
+    this.prepare(`begin ${mode}`).run();
+    try {
+      return await work(() => this.prepare("commit").run());
+    } finally {
+      if (this.native.inTransaction) this.prepare("rollback").run();
+    }
+  }
+
+  migrate(cipher: Cipher, now: number): Promise<void> {
+    return this.transact("immediate", async (commit) => {
+      const isEmpty = this.prepare("select 1 from sqlite_schema where name = 'meta'").get() === undefined;
+      await migrate(
+        { db: this.connection.db, scripts: SCRIPTS, runScript: (script) => this.native.exec(script), isEmpty },
+        cipher,
+        now,
+      );
+      commit();
+    });
+  }
+}

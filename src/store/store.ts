@@ -1,0 +1,47 @@
+import type { Backend, Member, Membership } from "./backend.js";
+import type { Call, OperationName, Operations } from "./operations.js";
+import type { Changes, StoreConfig } from "./transaction.js";
+
+export type CallContext = Pick<Call, "actor" | "idempotency">;
+type InputOf<Name extends OperationName> =
+  Parameters<Operations[Name]> extends [unknown, infer Input] ? [input: Input] : [input?: undefined];
+export type ResultOf<Name extends OperationName> = Awaited<ReturnType<Operations[Name]>>;
+
+export type StoreLocation = { sqliteFile: string } | { postgresUrl: string };
+
+/** Runs whole operations, one transaction each. Nothing outside this folder knows on which database. */
+export class Store {
+  /** Hears of each commit's changes before its caller does. */
+  onChanges: (changes: Changes) => void = () => {};
+
+  private constructor(
+    private readonly backend: Backend,
+    private readonly now: () => number,
+  ) {}
+
+  static async open(location: StoreLocation, config: StoreConfig, now: () => number = Date.now): Promise<Store> {
+    const backend =
+      "sqliteFile" in location
+        ? await (await import("./sqlite/backend.js")).openSqlite(location.sqliteFile, config, now())
+        : await (await import("./postgres/backend.js")).openPostgres(location.postgresUrl, config, now());
+    return new Store(backend, now);
+  }
+
+  async run<Name extends OperationName>(
+    name: Name,
+    ...[input, context]: [...InputOf<Name>, context?: CallContext]
+  ): Promise<ResultOf<Name>> {
+    const { result, changes } = await this.backend.run({ name, input, now: this.now(), ...(context as CallContext) });
+    this.onChanges(changes);
+    return result as ResultOf<Name>;
+  }
+
+  /** Takes a share of the sending. */
+  join(member: Member): Promise<Membership> {
+    return this.backend.join(member);
+  }
+
+  close(): Promise<void> {
+    return this.backend.close();
+  }
+}

@@ -1,0 +1,81 @@
+import { bulkUpdate } from "../bulk.js";
+import { withoutResponses } from "../deliveries/attempt-log.js";
+import { isWaiting, Ledger, readDeliveries, readQueues } from "../deliveries/ledger.js";
+import { deliveryKeysOf, type EventHeader, findEvents } from "../events/event-rows.js";
+import { readCandidates } from "../events/feed-index.js";
+import { objectIdTerm } from "../events/terms.js";
+import { quotingScope } from "../idempotency.js";
+import { countFitting } from "../paging.js";
+import { STATUS } from "../tables.js";
+import { isIn, pairIsIn, type Transaction } from "../transaction.js";
+import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
+
+const EVENTS_PER_STEP = 100;
+const ERASED = { data: "null", size: "null".length, erased: 1 } as const;
+
+const blankEvents = bulkUpdate("events", ["org_id", "created_at"], ["data", "size", "erased"]);
+
+export interface Erasure {
+  eventIds: string[] | undefined;
+  object: { type: string; id: string } | undefined;
+  /** The times of the last event looked at, and of the last there was when the erasure was asked for. */
+  after: number;
+  through: number;
+}
+
+async function erase(tx: Transaction, events: EventHeader[]): Promise<void> {
+  const keys = events.flatMap(deliveryKeysOf);
+  const queues = await readQueues(
+    tx,
+    keys.map(([webhookId]) => webhookId),
+  );
+  const ledger = new Ledger(tx);
+  for (const delivery of await readDeliveries(tx, keys)) {
+    const queue = queues.get(delivery.webhook_id);
+    if (!queue) continue;
+    delivery.log = withoutResponses(delivery.log);
+    if (isWaiting(delivery)) ledger.finish(queue, delivery, STATUS.skipped);
+    ledger.update(queue, delivery);
+    ledger.invalidate(queue);
+  }
+  await tx.db
+    .deleteFrom("redeliveries")
+    .where(pairIsIn(tx, ["webhook_id", "delivery_id"], keys))
+    .execute();
+  await tx.write([blankEvents(events.map((event) => ({ ...event, ...ERASED })))]);
+  await ledger.save();
+}
+
+/** Copies outside the events and their deliveries: refused SQL publishes, and kept answers that quote attempts. */
+async function eraseCopies(tx: Transaction, orgId: number, { eventIds, object }: Erasure): Promise<void> {
+  const outbox = tx.db.deleteFrom("outbox").where("org_id", "=", orgId).where("rejection", "is not", null);
+  if (object) await outbox.where("object_type", "=", object.type).where("object_id", "=", object.id).execute();
+  if (eventIds) await outbox.where(isIn(tx, "event_id", eventIds)).execute();
+  const scope = quotingScope(orgId, "");
+  await tx.db.deleteFrom("idempotency").where("scope", ">", scope).where("scope", "<", `${scope}~`).execute();
+}
+
+export const erasureStep: JobStep<Erasure> = async (tx, org, erasure) => {
+  const { eventIds, object, after, through } = erasure;
+  const stretch = { orgId: org.id, descending: false, from: { org_id: org.id, created_at: after }, through };
+  const found = object
+    ? await readCandidates(tx, stretch, [[objectIdTerm(object.id)]], EVENTS_PER_STEP)
+    : await findEvents(tx, org.id, eventIds ?? []);
+  const left = found.filter((event) => event.created_at > after).sort((a, b) => a.created_at - b.created_at);
+  const taken = left.slice(
+    0,
+    Math.min(
+      EVENTS_PER_STEP,
+      countFitting(left, ROWS_PER_STEP, (event) => deliveryKeysOf(event).length),
+    ),
+  );
+  const events = taken.filter(
+    (event) => !object || (event.object_type === object.type && event.object_id === object.id),
+  );
+  await erase(tx, events);
+
+  erasure.after = taken.at(-1)?.created_at ?? after;
+  const done = taken.length === left.length && left.length < EVENTS_PER_STEP;
+  if (done) await eraseCopies(tx, org.id, erasure);
+  return { processed: events.length, done, progress: eventIds ? 1 - left.length / Math.max(found.length, 1) : 0 };
+};

@@ -1,0 +1,232 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import type { Webhook } from "../../protocol/api/webhooks.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { Problem } from "../../protocol/problem.js";
+import { generateSigningKey, publicKeyOf, type SignatureScheme } from "../../protocol/secrets.js";
+import { formatMillis } from "../../protocol/time.js";
+import { HEALTHY } from "../../rules/retry-policy.js";
+import { applyChanges, type ConfigChanges, type WebhookConfig } from "../../rules/webhook-config.js";
+import { audit } from "../access/audit.js";
+import { Ledger, type Queue } from "../deliveries/ledger.js";
+import { firstWaiting, segmentsOf } from "../deliveries/placement.js";
+import { makeRetriesDue } from "../deliveries/requeue.js";
+import { patternWarnings } from "../events/catalog.js";
+import { lockOrg } from "../org-lock.js";
+import { newPublicId } from "../public-id.js";
+import { freshVersion, isIn, type Transaction } from "../transaction.js";
+import { startJob } from "../upkeep/jobs.js";
+import { type LockedWebhook, lockWebhook, openSecrets, showWebhookById, type WebhookRef } from "./webhook-rows.js";
+import { resume, stop } from "./webhook-status.js";
+
+type WithWarnings = Webhook & { warnings: string[] };
+
+async function rerouteOrg(tx: Transaction, orgId: number): Promise<void> {
+  await tx.db.updateTable("orgs").set({ routing_version: freshVersion() }).where("id", "=", orgId).execute();
+}
+
+async function requireFreeUid(tx: Transaction, orgId: number, uid: string | null): Promise<void> {
+  if (uid === null) return;
+  const holder = await tx.db
+    .selectFrom("webhooks")
+    .select("public_id")
+    .where("uid", "=", uid)
+    .where("org_id", "=", orgId)
+    .executeTakeFirst();
+  if (holder)
+    throw new Problem(
+      "conflict",
+      `\`uid\` is taken by ${holder.public_id}. Change that webhook, or choose another uid.`,
+      "uid",
+    );
+}
+
+function configColumns(tx: Transaction, publicId: string, { settings, secrets }: WebhookConfig) {
+  return {
+    uid: settings.uid,
+    updated_at: tx.now,
+    settings: JSON.stringify(settings),
+    secrets: tx.cipher.seal(secrets, publicId),
+  };
+}
+
+async function saveConfig(
+  tx: Transaction,
+  ledger: Ledger,
+  { row, queue }: LockedWebhook,
+  config: WebhookConfig,
+): Promise<void> {
+  await tx.db
+    .updateTable("webhooks")
+    .set(configColumns(tx, row.public_id, config))
+    .where("id", "=", row.id)
+    .execute();
+  ledger.invalidate(queue);
+}
+
+export interface NewWebhook {
+  orgId: number;
+  config: WebhookConfig;
+  firstSequence: number;
+  warnings: string[];
+}
+
+export async function createWebhook(
+  tx: Transaction,
+  { orgId, config, firstSequence, warnings }: NewWebhook,
+): Promise<WithWarnings & { secret: string }> {
+  const org = await lockOrg(tx, orgId);
+  const { count } = await tx.db
+    .selectFrom("webhooks")
+    .select((eb) => eb.fn.countAll<number>().as("count"))
+    .where("org_id", "=", orgId)
+    .executeTakeFirstOrThrow();
+  if (count >= LIMITS.webhooksPerOrg) {
+    throw new Problem("limit_reached", `An org may have at most ${LIMITS.webhooksPerOrg} webhooks. Delete one first.`);
+  }
+  await requireFreeUid(tx, orgId, config.settings.uid);
+  const publicId = newPublicId("wh");
+  const { id } = await tx.db
+    .insertInto("webhooks")
+    .values({ public_id: publicId, org_id: orgId, created_at: tx.now, ...configColumns(tx, publicId, config) })
+    .returning("id")
+    .executeTakeFirstOrThrow();
+  const counters = {
+    version: 0,
+    url_version: 0,
+    next_sequence: firstSequence,
+    tail: 0,
+    backlog: 0,
+    outage: 0,
+    highest_success_id: 0,
+  };
+  await tx.db
+    .insertInto("queues")
+    .values({ webhook_id: id, org_id: orgId, status: "active", status_since: tx.now, ...HEALTHY, ...counters })
+    .execute();
+  await rerouteOrg(tx, orgId);
+  await audit(tx, org, "webhook.created", publicId);
+  return {
+    ...(await showWebhookById(tx, id)),
+    secret: config.secrets.keys.current.secret,
+    warnings: [...warnings, ...(await patternWarnings(tx, orgId, config.settings.events))],
+  };
+}
+
+/** What is queued by now keeps the ordering that it was queued under, and drains first. */
+async function closeSegment(tx: Transaction, queue: Queue, ordering: Ordering): Promise<void> {
+  const head = await firstWaiting(tx, queue.webhook_id);
+  const segments = [...segmentsOf(queue), { handling: ordering, through: queue.tail }];
+  const open = segments.filter(
+    ({ through }, at) => head && through >= head.position && through !== segments[at - 1]?.through,
+  );
+  queue.segments = open.length > 0 ? JSON.stringify(open) : null;
+}
+
+function changedFields(before: WebhookConfig, after: WebhookConfig): string[] {
+  const inFull = ({ settings, secrets }: WebhookConfig): Record<string, unknown> => ({
+    ...settings,
+    url: secrets.target,
+    headers: secrets.headers,
+  });
+  const [was, is] = [inFull(before), inFull(after)];
+  return Object.keys(is).filter((field) => !isDeepStrictEqual(was[field], is[field]));
+}
+
+export interface WebhookUpdate extends WebhookRef {
+  changes: ConfigChanges;
+  active: boolean | undefined;
+  warnings: string[];
+}
+
+export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Promise<WithWarnings> {
+  const webhook = await lockWebhook(tx, update);
+  const { org, row, queue, settings } = webhook;
+  const before = { settings, secrets: openSecrets(tx, row) };
+  const after = applyChanges(before, update.changes);
+  const fields = changedFields(before, after);
+  const ledger = new Ledger(tx);
+  if (fields.length > 0) {
+    if (fields.includes("uid")) await requireFreeUid(tx, org.id, after.settings.uid);
+    await saveConfig(tx, ledger, webhook, after);
+    await rerouteOrg(tx, org.id);
+    if (fields.includes("ordering")) await closeSegment(tx, queue, settings.ordering);
+    if (fields.includes("url")) {
+      queue.url_version = queue.version;
+      await makeRetriesDue(tx, queue);
+    }
+    await audit(tx, org, "webhook.updated", row.public_id, fields);
+  }
+  const changed = { ...webhook, settings: after.settings };
+  if (update.active === true && queue.status === "disabled") await resume(tx, ledger, changed, false);
+  if (update.active === false) await stop(tx, ledger, changed, "disabled", "manual");
+  await ledger.save();
+  const warnings = [...update.warnings, ...(await patternWarnings(tx, org.id, update.changes.events ?? []))];
+  return { ...(await showWebhookById(tx, row.id)), warnings };
+}
+
+async function replaceKeys(
+  tx: Transaction,
+  webhook: LockedWebhook,
+  keys: WebhookConfig["secrets"]["keys"],
+  action: string,
+): Promise<void> {
+  const ledger = new Ledger(tx);
+  await saveConfig(tx, ledger, webhook, {
+    settings: webhook.settings,
+    secrets: { ...openSecrets(tx, webhook.row), keys },
+  });
+  await ledger.save();
+  await audit(tx, webhook.org, action, webhook.row.public_id);
+}
+
+export async function rotateSecret(
+  tx: Transaction,
+  rotation: WebhookRef & { overlapMs: number; scheme: SignatureScheme | undefined },
+) {
+  const webhook = await lockWebhook(tx, rotation);
+  const old = openSecrets(tx, webhook.row).keys.current;
+  const current = generateSigningKey(rotation.scheme ?? (old.privateKey ? "ed25519" : "hmac"));
+  const expiresAt = tx.now + rotation.overlapMs;
+  await replaceKeys(
+    tx,
+    webhook,
+    rotation.overlapMs > 0 ? { current, previous: { ...old, expiresAt } } : { current },
+    "secret.rotated",
+  );
+  return {
+    secret: current.secret,
+    public_key: publicKeyOf(current),
+    previous_secret_expires_at: formatMillis(expiresAt),
+  };
+}
+
+export async function revokePreviousSecret(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
+  const webhook = await lockWebhook(tx, ref);
+  const { current, previous } = openSecrets(tx, webhook.row).keys;
+  if (previous) await replaceKeys(tx, webhook, { current }, "secret.revoked");
+  return showWebhookById(tx, webhook.row.id);
+}
+
+export async function deleteWebhook(tx: Transaction, ref: WebhookRef): Promise<void> {
+  const { org, row } = await lockWebhook(tx, ref);
+  await removeWebhooks(tx, org.id, [row.id]);
+  await startJob(tx, org, "delete_webhook", { webhookIds: [row.id] });
+  await audit(tx, org, "webhook.deleted", row.public_id);
+}
+
+/** Ends webhooks at once. Their deliveries, which nothing can reach any more, are left for a job. */
+export async function removeWebhooks(tx: Transaction, orgId: number, ids: number[]): Promise<void> {
+  await tx.db
+    .deleteFrom("webhooks")
+    .where(isIn(tx, "id", ids))
+    .execute();
+  for (const table of ["queues", "redeliveries", "mail"] as const) {
+    await tx.db
+      .deleteFrom(table)
+      .where(isIn(tx, "webhook_id", ids))
+      .execute();
+  }
+  await rerouteOrg(tx, orgId);
+  tx.changes.changed.push(...ids);
+}

@@ -1,0 +1,40 @@
+import type { Page } from "../../protocol/api/common.js";
+import type { Webhook, WebhookStatus } from "../../protocol/api/webhooks.js";
+import { type PageQuery, pageById } from "../paging.js";
+import type { Transaction } from "../transaction.js";
+import {
+  type Destination,
+  requireWebhook,
+  selectShownWebhooks,
+  showWebhook,
+  showWebhookById,
+  toDestination,
+  type WebhookRef,
+} from "./webhook-rows.js";
+
+export interface WebhookQuery extends PageQuery {
+  orgId: number | undefined;
+  status?: WebhookStatus | undefined;
+  failing?: boolean | undefined;
+  uid?: string | undefined;
+}
+
+export async function listWebhooks(tx: Transaction, query: WebhookQuery): Promise<Page<Webhook>> {
+  const page = pageById("webhooks", query);
+  // Across orgs, walking the narrow table finds rare states many times faster.
+  const id = query.orgId === undefined && query.uid === undefined ? "queues.webhook_id" : "webhooks.id";
+  let found = selectShownWebhooks(tx).where(id, ">", page.after).orderBy(id).limit(page.fetch);
+  if (query.orgId !== undefined) found = found.where("webhooks.org_id", "=", query.orgId);
+  if (query.status !== undefined) found = found.where("status", "=", query.status);
+  if (query.failing !== undefined) found = found.where("failures", query.failing ? ">" : "=", 0);
+  if (query.uid !== undefined) found = found.where("webhooks.uid", "=", query.uid);
+  return page.of(await found.execute(), (row) => showWebhook(tx, row));
+}
+
+export async function getWebhook(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
+  return showWebhookById(tx, (await requireWebhook(tx, ref)).row.id);
+}
+
+export async function readDestination(tx: Transaction, ref: WebhookRef): Promise<Destination> {
+  return toDestination(tx, await requireWebhook(tx, ref));
+}
