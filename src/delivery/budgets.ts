@@ -1,0 +1,65 @@
+import { FairPool } from "./fair-pool.js";
+
+const MIB = 1024 * 1024;
+const BUFFER_BYTES = 24 * MIB;
+const LANE_BUFFER_BYTES = MIB;
+const LARGE_BODY_BYTES = 24 * MIB;
+const READS_AT_ONCE = 4;
+
+/** An attempt with at most this much data never waits for memory. */
+export const SMALL_DATA_BYTES = 32 * 1024;
+
+export interface Claim {
+  orgId: number;
+  size: number;
+  /** The attempt of a failing webhook, or one beside others of its own. Such attempts get half of a budget at most. */
+  yields: boolean;
+}
+
+/** The limits that all lanes share: on sockets, on memory, and on reads of the store. */
+export class Budgets {
+  readonly reads = new FairPool(READS_AT_ONCE);
+  /** The bytes of deliveries that wait in lanes. */
+  buffered = 0;
+  lanes = 0;
+  readonly #sockets: [yielding: FairPool, all: FairPool];
+  readonly #largeBodies = [new FairPool(LARGE_BODY_BYTES / 2), new FairPool(LARGE_BODY_BYTES)];
+
+  constructor(sockets: number) {
+    this.#sockets = [new FairPool(Math.ceil(sockets / 2)), new FairPool(sockets)];
+  }
+
+  /** How much one lane may buffer now. Whatever this says, it may hold its next delivery. */
+  get laneBytes(): number {
+    return this.buffered > BUFFER_BYTES * 1.5 ? 0 : Math.min(LANE_BUFFER_BYTES, BUFFER_BYTES / this.lanes);
+  }
+
+  /** Runs an attempt once there is a socket, and memory, for it. */
+  async within<Result>({ orgId, size, yields }: Claim, attempt: () => Promise<Result>): Promise<Result> {
+    const needs: [FairPool, number][] = [];
+    const from = yields ? 0 : 1;
+    if (size > SMALL_DATA_BYTES) for (const pool of this.#largeBodies.slice(from)) needs.push([pool, size]);
+    for (const pool of this.#sockets.slice(from)) needs.push([pool, 1]);
+    for (const [pool, amount] of needs) {
+      const turn = pool.acquire(orgId, amount);
+      if (turn) await turn;
+    }
+    try {
+      return await attempt();
+    } finally {
+      for (const [pool, amount] of needs) pool.release(orgId, amount);
+    }
+  }
+}
+
+/** Splits the process's limit on open files, leaving a good part to API clients and the database. */
+export function socketBudget(): { inFlight: number; idle: number } {
+  const report = process.report as typeof process.report & { excludeNetwork: boolean };
+  const { excludeNetwork } = report;
+  // Otherwise the report looks up the name of every connected peer.
+  report.excludeNetwork = true;
+  const { userLimits } = report.getReport() as { userLimits?: { open_files: { soft: number | string } } };
+  report.excludeNetwork = excludeNetwork;
+  const files = Math.max(16, Math.min(Number(userLimits?.open_files.soft) || 65_536, 65_536) - 64);
+  return { inFlight: Math.ceil(files * 0.6), idle: Math.ceil(Math.min(files * 0.15, 2000)) };
+}
