@@ -1,0 +1,78 @@
+import { STATUS_CODES } from "node:http";
+import type { Socket } from "node:net";
+import Fastify, { type FastifyInstance } from "fastify";
+import { ACCESS } from "../protocol/access.js";
+import { Problem } from "../protocol/problem.js";
+import type { Services } from "../services/services.js";
+import { createAuthorizer } from "./authorize.js";
+import { addConsole } from "./console.js";
+import { openApiDocument } from "./openapi.js";
+import { PROBLEM_TYPE, problemText, sendProblem, toProblem } from "./problems.js";
+import { addRoutes } from "./routes.js";
+
+const REQUEST_TIMEOUT_MS = 30_000;
+/** Longer than the idle time-out of common load balancers, so that it is they who close a connection. */
+const KEEP_ALIVE_MS = 72_000;
+
+export interface AppOptions {
+  version: string;
+  frameOrigins: string[];
+}
+
+/** Answers what Node's own parser refuses, before there is a request. */
+function refuseConnection(error: Error & { code?: string }, socket: Socket): void {
+  const problem =
+    error.code === "ERR_HTTP_REQUEST_TIMEOUT"
+      ? new Problem("request_timeout", `The request did not arrive within ${REQUEST_TIMEOUT_MS / 1000} s.`)
+      : new Problem("unreadable_request", `This is not a readable HTTP request (${error.code}).`);
+  const body = problemText(problem);
+  const head = `HTTP/1.1 ${problem.status} ${STATUS_CODES[problem.status]}\r\ncontent-type: ${PROBLEM_TYPE}`;
+  if (socket.writable) socket.write(`${head}\r\ncontent-length: ${body.length}\r\nconnection: close\r\n\r\n${body}`);
+  socket.destroy();
+}
+
+export function createApp(services: Services, options: AppOptions): FastifyInstance {
+  const app = Fastify({
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+    http: { connectionsCheckingInterval: 5000, requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
+    return503OnClosing: false,
+    routerOptions: { maxParamLength: 1024, ignoreTrailingSlash: true },
+    clientErrorHandler: refuseConnection,
+    frameworkErrors: (error, _request, reply) => sendProblem(reply, toProblem(error)),
+  });
+
+  // Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+
+  app.setErrorHandler((error, _request, reply) => {
+    const problem = toProblem(error);
+    if (problem.cause) services.reportError(problem.code === "internal_error" ? problem.cause : problem);
+    sendProblem(reply, problem);
+  });
+  app.setNotFoundHandler((request, reply) => {
+    sendProblem(reply, new Problem("not_found", `There is no such ${request.method} route. They are listed at /docs.`));
+  });
+
+  const authorize = createAuthorizer(services.directory);
+  addRoutes(app, services, authorize);
+  addConsole(app, options.frameOrigins);
+
+  app.get("/healthz", async () => ({ status: "ok" }));
+  app.get("/readyz", async () => {
+    if (await services.isReady()) return { status: "ok" };
+    throw new Problem("store_unavailable", "Events cannot be stored: the database cannot be reached or written to.");
+  });
+  app.get("/metrics", async (request, reply) => {
+    await authorize(request.headers, ACCESS.readMetrics);
+    await services.dispatcher.settle();
+    return reply.type(services.metrics.contentType).send(await services.metrics.render());
+  });
+  let document: string | undefined;
+  app.get("/openapi.json", async (_request, reply) => {
+    document ??= JSON.stringify(openApiDocument(options.version));
+    return reply.type("application/json; charset=utf-8").send(document);
+  });
+  return app;
+}

@@ -1,0 +1,74 @@
+import type { eventOperations, Published } from "../../protocol/api/events.js";
+import { invalidField } from "../../protocol/problem.js";
+import type { EventDraft } from "../../rules/event-identity.js";
+import { type Handlers, JsonText } from "../call.js";
+import { BATCH_LEVEL, requireOwnType, SINGLE_LEVEL, toDrafts } from "../event-drafts.js";
+import { readInstant } from "../validation.js";
+
+export const eventHandlers: Handlers<keyof typeof eventOperations> = {
+  async publish({ services, org, body, json, idempotencyKey }) {
+    const events = toDrafts([body], json, SINGLE_LEVEL);
+    Object.assign(events[0] as EventDraft, { orgId: org.id, idempotencyKey });
+    return (await services.publisher.publish({ events }))[0] as Published;
+  },
+
+  async publishBatch({ services, org, body, json, idempotencyKey }) {
+    const events = toDrafts(body.events, json, BATCH_LEVEL);
+    const idOfOrg = new Map([[undefined as string | undefined, org?.id]]);
+    for (const [at, { org: uid }] of body.events.entries()) {
+      const orgId = idOfOrg.get(uid) ?? (await services.directory.requireOrg(uid)).id;
+      idOfOrg.set(uid, orgId);
+      (events[at] as EventDraft).orgId = orgId;
+    }
+    const batch = { orgId: org?.id ?? (events[0] as EventDraft).orgId, idempotencyKey };
+    return { data: await services.publisher.publish({ events, batch }) };
+  },
+
+  async listEvents({ store, org, query }) {
+    if (!org && query.webhook_id !== undefined)
+      throw invalidField("webhook_id", "cannot go with `all_orgs`. Name the webhook's org instead.");
+    const page = {
+      orgId: org?.id,
+      descending: query.order === "desc",
+      types: query.type,
+      since: readInstant("created_since", query.created_since),
+      before: readInstant("created_before", query.created_before),
+      objectType: query.object_type,
+      objectId: query.object_id,
+      webhookId: query.webhook_id,
+      cursor: query.cursor,
+      limit: query.limit,
+    };
+    if (!org) await store.run("raiseFeedFloor");
+    return JsonText.ofPage(await store.run("readFeed", page));
+  },
+
+  getEvent: async ({ store, org, params }) => new JsonText(await store.run("getEvent", { orgId: org.id, ...params })),
+  listEventDeliveries: ({ store, org, params, query }) =>
+    store.run("listEventDeliveries", { orgId: org.id, ...params, ...query }),
+  listEventTypes: ({ store, org, query }) => store.run("listEventTypes", { orgId: org?.id, ...query }),
+
+  async declareEventType({ store, params, body, context }) {
+    requireOwnType("name", params.name);
+    return store.run("declareEventType", { ...params, ...body }, context());
+  },
+
+  async createErasure({ store, org, body: { event_ids: eventIds, object }, context }) {
+    if ((eventIds === undefined) === (object === undefined))
+      throw invalidField("event_ids", "or `object` is required, and not both.");
+    if (typeof object?.id === "number" && !Number.isSafeInteger(object.id))
+      throw invalidField("object.id", "is too large a number to read exactly. Give it as a string.");
+    return store.run(
+      "startErasure",
+      { orgId: org.id, eventIds, object: object && { type: object.type, id: String(object.id) } },
+      context(),
+    );
+  },
+
+  getErasure: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kind: "erasure" }),
+  listRejectedEvents: async ({ store, query }) => JsonText.ofPage(await store.run("listRejectedEvents", { ...query })),
+  retryRejectedEvent: ({ store, params, context }) =>
+    store.run("settleRejectedEvent", { ...params, retry: true }, context()),
+  discardRejectedEvent: ({ store, params, context }) =>
+    store.run("settleRejectedEvent", { ...params, retry: false }, context()),
+};

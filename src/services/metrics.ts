@@ -1,0 +1,101 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Clock } from "../delivery/clock.js";
+import { isSuccess } from "../rules/retry-policy.js";
+import type { QueuedDelivery } from "../store/deliveries/read-queue.js";
+import type { Outcome } from "../store/deliveries/record.js";
+import type { Store } from "../store/store.js";
+
+const STATUSES = ["active", "paused", "disabled"] as const;
+const OUTCOMES = ["success", "http_error", "no_answer"] as const;
+const SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
+
+/** Prometheus metrics. No label names an org or a webhook, so their number stays the same however many there are. */
+export class Metrics {
+  readonly #registry = new Registry();
+  readonly #attemptsBy = { success: 0, http_error: 0, no_answer: 0 };
+  readonly #published = new Counter(this.#named("events_published_total", "Events that this server stored."));
+  readonly #attempts = new Counter({
+    ...this.#named("attempts_total", "Attempts that this server made."),
+    labelNames: ["outcome"],
+  });
+  readonly #notices = new Counter({
+    ...this.#named("notices_total", "Notices that this server raised."),
+    labelNames: ["type"],
+  });
+  readonly #errors = new Counter(
+    this.#named("own_errors_total", "Trouble of Inturn's own: the database, sockets, the proxy."),
+  );
+  readonly #duration = new Histogram({
+    ...this.#named("attempt_duration_seconds", "How long receivers took to answer."),
+    buckets: SECONDS,
+  });
+  readonly #latency = new Histogram({
+    ...this.#named("delivery_latency_seconds", "From publish to the start of the first attempt."),
+    buckets: [...SECONDS, 60, 600, 3600],
+  });
+  readonly #backlog = this.#gaugeByStatus("backlog", "Waiting deliveries, by the status of their webhook.");
+  readonly #oldest = this.#gaugeByStatus(
+    "oldest_waiting_seconds",
+    "Age of the oldest delivery at the head of a queue.",
+  );
+  readonly #webhooks = this.#gaugeByStatus("webhooks", "Webhooks by status.");
+  readonly #failing = new Gauge(this.#named("webhooks_failing", "Webhooks whose latest attempt failed."));
+  readonly #rejected = new Gauge(this.#named("rejected_events", "SQL publishes that were refused after their commit."));
+  readonly #memory = new Gauge({
+    name: "process_resident_memory_bytes",
+    help: "Resident memory.",
+    registers: [this.#registry],
+  });
+
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+  ) {}
+
+  get contentType(): string {
+    return this.#registry.contentType;
+  }
+
+  countPublished(count: number): void {
+    this.#published.inc(count);
+  }
+
+  countNotice(type: string): void {
+    this.#notices.inc({ type });
+  }
+
+  countError(): void {
+    this.#errors.inc();
+  }
+
+  countAttempt({ statusCode, durationMs, number, at }: Outcome, { event }: QueuedDelivery): void {
+    // Plain numbers until the scrape, since a labelled counter hashes its labels at each step.
+    this.#attemptsBy[statusCode === null ? "no_answer" : isSuccess(statusCode) ? "success" : "http_error"]++;
+    this.#duration.observe(durationMs / 1000);
+    if (number === 1) this.#latency.observe(Math.max(0, at / 1000 - event.createdAt / 1e6));
+  }
+
+  async render(): Promise<string> {
+    const { byStatus, webhooks, rejectedEvents } = await this.store.run("readGauges");
+    for (const status of STATUSES) {
+      const queues = byStatus.find((row) => row.status === status);
+      this.#webhooks.set({ status }, webhooks[status]);
+      this.#backlog.set({ status }, queues?.backlog ?? 0);
+      this.#oldest.set({ status }, queues?.oldest ? Math.max(0, this.clock.now() / 1000 - queues.oldest / 1e6) : 0);
+    }
+    this.#failing.set(webhooks.failing);
+    this.#rejected.set(rejectedEvents);
+    this.#memory.set(process.memoryUsage.rss());
+    this.#attempts.reset();
+    for (const outcome of OUTCOMES) this.#attempts.inc({ outcome }, this.#attemptsBy[outcome]);
+    return this.#registry.metrics();
+  }
+
+  #named(name: string, help: string) {
+    return { name: `inturn_${name}`, help, registers: [this.#registry] };
+  }
+
+  #gaugeByStatus(name: string, help: string) {
+    return new Gauge({ ...this.#named(name, help), labelNames: ["status"] });
+  }
+}

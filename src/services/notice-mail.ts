@@ -1,0 +1,44 @@
+import { NOTICE_DESCRIPTIONS, type NoticeType } from "../protocol/notices.js";
+import type { Mail } from "../store/upkeep/mail.js";
+
+const WORDING: Record<NoticeType, { headline: string; advice: string }> = {
+  "webhook.failing": {
+    headline: "is failing",
+    advice: "Nothing is lost: deliveries are retried, and later ones wait their turn.",
+  },
+  "webhook.recovered": { headline: "has recovered", advice: "What was waiting is being sent. There is nothing to do." },
+  "webhook.delivery_exhausted": {
+    headline: "missed a delivery",
+    advice: "Once the receiver works, redeliver or replay it.",
+  },
+  "webhook.paused": {
+    headline: "is paused",
+    advice: "Once the receiver works, resume the webhook: all that it missed is then sent, in order.",
+  },
+  "webhook.disabled": {
+    headline: "is disabled",
+    advice: "Enable it to get events again. What it missed meanwhile is in the feed.",
+  },
+};
+
+/** Plain text only, so that nothing a user typed can become markup. */
+export function composeMail(
+  { type, data, org }: Mail,
+  publicUrl: string | undefined,
+): { subject: string; text: string } {
+  const { webhook, delivery, last_answer: answer } = data;
+  const { headline, advice } = WORDING[type];
+  const facts = [
+    `Org: ${org.name.replace(/\p{Cc}/gu, " ")}`,
+    `Webhook: ${webhook.id}, ${webhook.url}`,
+    `Notice: ${type}`,
+    delivery && `Delivery: ${delivery.id}, of the ${delivery.type} event ${delivery.event_id}`,
+    answer && `Last answer: ${answer.status_code ?? answer.error}, at ${answer.at}`,
+  ];
+  const link = publicUrl && `${publicUrl}/#/webhooks/${webhook.id}?org=${encodeURIComponent(org.uid)}`;
+  const paragraphs = [NOTICE_DESCRIPTIONS[type], facts.filter(Boolean).join("\n"), advice, link];
+  return {
+    subject: `Your webhook to ${new URL(webhook.url).host} ${headline}`,
+    text: `${paragraphs.filter(Boolean).join("\n\n")}\n`,
+  };
+}

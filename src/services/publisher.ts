@@ -1,0 +1,101 @@
+import type { Dispatcher } from "../delivery/dispatcher.js";
+import type { Published } from "../protocol/api/events.js";
+import { LIMITS } from "../protocol/limits.js";
+import { Problem } from "../protocol/problem.js";
+import { formatMicros } from "../protocol/time.js";
+import type { EventDraft } from "../rules/event-identity.js";
+import type { PublishRequest, Receipt, Verdict } from "../store/events/admission.js";
+import type { Store } from "../store/store.js";
+
+const MOST_WAITING_BYTES = 3 * LIMITS.batchBytes;
+const MOST_BYTES_PER_COMMIT = 4 * 1024 * 1024;
+/** Counted for each event beside its data, which also bounds a commit to about two thousand small events. */
+const EVENT_OVERHEAD_BYTES = 2048;
+const FAILURE_LASTS_MS = 2000;
+
+interface Waiting {
+  request: PublishRequest;
+  bytes: number;
+  resolve(published: Published[]): void;
+  reject(error: unknown): void;
+}
+
+/** Group commit: publishes that arrive while one transaction is being written share the next, and its fsync. */
+export class Publisher {
+  #waiting: Waiting[] = [];
+  #bytes = 0;
+  #writing: Promise<void> | undefined;
+  #failedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly store: Store,
+    private readonly dispatcher: Dispatcher,
+    private readonly apiVersion: string,
+  ) {}
+
+  get isFailing(): boolean {
+    return performance.now() - this.#failedAt < FAILURE_LASTS_MS;
+  }
+
+  /** Resolves once the events and their deliveries are on disk. */
+  publish(request: PublishRequest): Promise<Published[]> {
+    return new Promise((resolve, reject) => {
+      const bytes = request.events.reduce((sum, event) => sum + event.data.length + EVENT_OVERHEAD_BYTES, 0);
+      if (this.#bytes + bytes > MOST_WAITING_BYTES) {
+        throw new Problem("overloaded", "Events are coming faster than they can be stored. Try again shortly.");
+      }
+      this.#bytes += bytes;
+      this.#waiting.push({ request, bytes, resolve, reject });
+      this.#writing ??= this.#writeAll();
+    });
+  }
+
+  async idle(): Promise<void> {
+    await this.#writing;
+  }
+
+  async #writeAll(): Promise<void> {
+    await new Promise(setImmediate);
+    while (this.#waiting.length > 0) {
+      let bytes = 0;
+      let count = 0;
+      while (count < this.#waiting.length && bytes < MOST_BYTES_PER_COMMIT)
+        bytes += (this.#waiting[count++] as Waiting).bytes;
+      await this.#write(this.#waiting.splice(0, count));
+      this.#bytes -= bytes;
+    }
+    this.#writing = undefined;
+  }
+
+  async #write(group: Waiting[]): Promise<void> {
+    let verdicts: Verdict[] | undefined;
+    try {
+      while (!verdicts)
+        verdicts = await this.store.run(
+          "append",
+          group.map((each) => each.request),
+        );
+    } catch (error) {
+      // A fault may lie with one publish, and must not fail its neighbours. An outage fails them all.
+      if (group.length > 1 && !(error instanceof Problem)) for (const each of group) await this.#write([each]);
+      else for (const each of group) each.reject(error);
+      if (error instanceof Problem) this.#failedAt = performance.now();
+      return;
+    }
+    this.#failedAt = Number.NEGATIVE_INFINITY;
+    verdicts.forEach((verdict, at) => {
+      const { request, resolve, reject } = group[at] as Waiting;
+      if ("problem" in verdict) reject(Problem.from(verdict.problem));
+      else
+        resolve(verdict.receipts.map((receipt, index) => this.#handOff(request.events[index] as EventDraft, receipt)));
+    });
+  }
+
+  #handOff(draft: EventDraft, { id, type, createdAt, placements }: Receipt): Published {
+    if (placements?.length) {
+      const { orgId, objectType, objectId, data, apiVersion = this.apiVersion } = draft;
+      this.dispatcher.offer({ id, type, createdAt, orgId, apiVersion, objectType, objectId, data }, placements);
+    }
+    return { id, type, created_at: formatMicros(createdAt) };
+  }
+}

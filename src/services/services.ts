@@ -1,0 +1,164 @@
+import { AddressGuard } from "../delivery/address-guard.js";
+import type { Clock } from "../delivery/clock.js";
+import { Dispatcher } from "../delivery/dispatcher.js";
+import { createSend } from "../delivery/sender.js";
+import { Transport } from "../delivery/transport.js";
+import type { Ordering } from "../protocol/api/webhook-settings.js";
+import { NOTICE_DESCRIPTIONS } from "../protocol/notices.js";
+import { Repeater } from "../store/repeater.js";
+import type { Store } from "../store/store.js";
+import type { Changes } from "../store/transaction.js";
+import type { Destination } from "../store/webhooks/webhook-rows.js";
+import { Directory } from "./directory.js";
+import { createErrorReporter, type Log } from "./log.js";
+import { Metrics } from "./metrics.js";
+import { Publisher } from "./publisher.js";
+import { Tallies } from "./tallies.js";
+import { Upkeep } from "./upkeep.js";
+import { WebhookService } from "./webhooks.js";
+
+const SAVE_TALLIES_EVERY_MS = 5000;
+const READY_PROOF_LASTS_MS = 250;
+/** How long a stop waits, beyond the attempts' own deadline, for their outcomes to be recorded. */
+const STOP_PATIENCE_MS = 5000;
+
+export interface ServiceSettings {
+  allowNetworks: string[];
+  allowHttp: boolean;
+  proxyUrl: string | undefined;
+  deliveryTimeout: number;
+  userAgent: string;
+  defaultOrdering: Ordering;
+  apiVersion: string;
+  smtpUrl: string | undefined;
+  mailFrom: string | undefined;
+  publicUrl: string | undefined;
+}
+
+export interface ServiceParts {
+  store: Store;
+  clock: Clock;
+  log: Log;
+  sockets: { inFlight: number; idle: number };
+}
+
+/** Everything that runs on an open store. */
+export class Services {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly directory: Directory;
+  readonly dispatcher: Dispatcher;
+  readonly publisher: Publisher;
+  readonly webhooks: WebhookService;
+  readonly metrics: Metrics;
+  readonly tallies: Tallies;
+  readonly reportError: (error: unknown) => void;
+  readonly #log: Log;
+  readonly #transport: Transport;
+  #upkeep: Upkeep | undefined;
+  #repeaters: Repeater[] = [];
+  #proof: { askedAt: number; writable: Promise<boolean> } | undefined;
+
+  constructor(
+    { store, clock, log, sockets }: ServiceParts,
+    readonly settings: ServiceSettings,
+  ) {
+    this.store = store;
+    this.clock = clock;
+    this.#log = log;
+    this.metrics = new Metrics(store, clock);
+    this.tallies = new Tallies(store);
+    this.directory = new Directory(store, clock);
+    const logError = createErrorReporter(log);
+    this.reportError = (error) => {
+      this.metrics.countError();
+      logError(error);
+    };
+
+    const guard = new AddressGuard(settings);
+    this.#transport = new Transport({
+      guard,
+      proxyUrl: settings.proxyUrl,
+      timeoutMs: settings.deliveryTimeout,
+      maxIdleSockets: sockets.idle,
+    });
+    const sending = {
+      store,
+      clock,
+      createSend: (to: Destination) => createSend(this.#transport, settings.userAgent, to),
+    };
+    this.webhooks = new WebhookService({ ...settings, ...sending, guard });
+    this.dispatcher = new Dispatcher({
+      ...sending,
+      sockets: sockets.inFlight,
+      onError: this.reportError,
+      onOutbox: (orgIds) => this.#upkeep?.drain(orgIds),
+      onAttempt: (outcome, delivery) => {
+        this.tallies.add(outcome);
+        this.metrics.countAttempt(outcome, delivery);
+      },
+    });
+    this.publisher = new Publisher(store, this.dispatcher, settings.apiVersion);
+    store.onChanges = (changes) => this.#afterCommit(changes);
+  }
+
+  async start(): Promise<void> {
+    const { store, clock, reportError: onError } = this;
+    const { smtpUrl, mailFrom: from, publicUrl } = this.settings;
+    const mailer =
+      smtpUrl && from
+        ? (await import("./mailer.js")).startMailer({ store, clock, log: this.#log, onError, smtpUrl, from, publicUrl })
+        : undefined;
+    this.#repeaters = [
+      new Repeater(SAVE_TALLIES_EVERY_MS, () => this.tallies.save(), onError),
+      ...(mailer ? [mailer] : []),
+    ];
+    this.#upkeep = new Upkeep(store, () => mailer?.runSoon(), onError);
+    await this.dispatcher.start();
+  }
+
+  /** `requestsEnded` resolves once no call can come any more. Sending stops without waiting for that. */
+  async stop(requestsEnded: Promise<unknown>): Promise<void> {
+    await Promise.all([
+      this.dispatcher.stop(this.settings.deliveryTimeout + STOP_PATIENCE_MS),
+      this.#upkeep?.stop(),
+      ...this.#repeaters.map((repeater) => repeater.stop()),
+      requestsEnded.then(() => this.publisher.idle()),
+    ]);
+    await this.tallies.save().catch(this.reportError);
+    await this.#transport.close();
+  }
+
+  /** Whether events can be stored. Anyone may ask, so many askers share one write. */
+  async isReady(): Promise<boolean> {
+    const now = performance.now();
+    if (!this.#proof || now - this.#proof.askedAt > READY_PROOF_LASTS_MS) {
+      this.#proof = {
+        askedAt: now,
+        writable: this.store.run("proveWritable").then(
+          () => true,
+          () => false,
+        ),
+      };
+    }
+    return (await this.#proof.writable) && !this.publisher.isFailing;
+  }
+
+  #afterCommit(changes: Changes): void {
+    this.dispatcher.apply(changes);
+    if (changes.published > 0) this.metrics.countPublished(changes.published);
+    if (changes.chores) this.#upkeep?.lookNow();
+    for (const { orgId, type, data } of changes.notices) {
+      this.metrics.countNotice(type);
+      // No URL: its path may be a secret in itself.
+      const facts = {
+        org_id: orgId,
+        webhook_id: data.webhook.id,
+        delivery_id: data.delivery?.id,
+        status_code: data.last_answer?.status_code,
+        error: data.last_answer?.error,
+      };
+      this.#log.warn({ notice: type, ...facts }, NOTICE_DESCRIPTIONS[type]);
+    }
+  }
+}

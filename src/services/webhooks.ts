@@ -1,0 +1,107 @@
+import type { AddressGuard } from "../delivery/address-guard.js";
+import type { Clock } from "../delivery/clock.js";
+import type { Send } from "../delivery/sender.js";
+import { parseTargetUrl } from "../delivery/target-url.js";
+import type { Org } from "../protocol/api/orgs.js";
+import type { Ordering } from "../protocol/api/webhook-settings.js";
+import type { TestResult, WebhookInput, WebhookPatch } from "../protocol/api/webhooks.js";
+import { LIMITS } from "../protocol/limits.js";
+import { Problem } from "../protocol/problem.js";
+import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
+import { newEventId } from "../rules/event-identity.js";
+import { isSuccess } from "../rules/retry-policy.js";
+import { applyChanges, defaultConfig } from "../rules/webhook-config.js";
+import type { CallContext, Store } from "../store/store.js";
+import type { Destination, WebhookRef } from "../store/webhooks/webhook-rows.js";
+import { createRateLimit } from "./rate-limit.js";
+
+export interface WebhookServiceOptions {
+  store: Store;
+  guard: AddressGuard;
+  clock: Clock;
+  createSend(destination: Destination): Send;
+  defaultOrdering: Ordering;
+  apiVersion: string;
+}
+
+/** The calls on webhooks that reach outside the store: to look up an address, or to send a test. */
+export class WebhookService {
+  readonly #limitTests = createRateLimit(LIMITS.testSendsPerSecond, "test sends a second for each org");
+
+  constructor(private readonly options: WebhookServiceOptions) {}
+
+  async create(org: Org, input: WebhookInput, context: CallContext) {
+    const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = input;
+    const wrongSecret = secret === undefined ? undefined : secretProblem(secret);
+    if (wrongSecret) throw new Problem("invalid_field", wrongSecret, "secret");
+    const { target, warnings } = await this.#checkUrl(org, url);
+    const defaults = defaultConfig(target, generateSigningKey(signature_scheme, secret));
+    const config = applyChanges(defaults, { ordering: this.options.defaultOrdering, ...settings });
+    return this.options.store.run(
+      "createWebhook",
+      { orgId: org.id, config, firstSequence: first_sequence, warnings },
+      context,
+    );
+  }
+
+  async update(org: Org, id: string, { url, active, ...settings }: WebhookPatch, context: CallContext) {
+    const { store } = this.options;
+    const ref = { orgId: org.id, id };
+    // A form that was filled from a read sends the URL back with its credentials redacted.
+    const isNewUrl = url !== undefined && url !== (await store.run("readDestination", ref)).settings.url;
+    const { target, warnings = [] } = isNewUrl ? await this.#checkUrl(org, url) : {};
+    return store.run("updateWebhook", { ...ref, changes: { ...settings, target }, active, warnings }, context);
+  }
+
+  /** A send cannot be undone, so its key is claimed before it and given its answer after. */
+  async test(
+    ref: WebhookRef,
+    event: { type: string; data: string },
+    { idempotency: call }: CallContext,
+  ): Promise<TestResult> {
+    const { store } = this.options;
+    const destination = await store.run("readDestination", ref);
+    if (!call) return this.#sendTest(destination, event);
+    const earlier = await store.run("claimKey", call);
+    if (earlier) return earlier.answer as TestResult;
+    const answer = await this.#sendTest(destination, event).catch(async (error) => {
+      await store.run("releaseKey", call);
+      throw error;
+    });
+    await store.run("saveAnswer", { call, answer });
+    return answer;
+  }
+
+  async #sendTest(destination: Destination, { type, data }: { type: string; data: string }): Promise<TestResult> {
+    const { clock, createSend, apiVersion } = this.options;
+    const { orgId } = destination;
+    this.#limitTests(orgId);
+    const now = clock.now();
+    const event = {
+      id: newEventId(now * 1000),
+      type,
+      createdAt: now * 1000,
+      orgId,
+      apiVersion,
+      objectType: null,
+      objectId: null,
+      data,
+    };
+    const answer = await createSend(destination)(event, { deliveryId: 0, sequence: 0, number: 1, test: true, now });
+    return {
+      ok: isSuccess(answer.statusCode),
+      status_code: answer.statusCode,
+      duration_ms: Math.round(answer.durationMs),
+      response_body: answer.statusCode === null ? null : answer.responseBody,
+      error: answer.error,
+    };
+  }
+
+  async #checkUrl(org: Org, url: string) {
+    const target = parseTargetUrl(url);
+    if ("problem" in target) throw new Problem("invalid_field", target.problem, "url");
+    const { problem, warning } = await this.options.guard.checkAtRegistration(target.url, org.allow_private);
+    if (problem) throw new Problem("address_refused", problem, "url");
+    return { target, warnings: warning ? [warning] : [] };
+  }
+}
