@@ -7,6 +7,7 @@ import { eventsCommand } from "./commands/events.js";
 import { orgsCommand } from "./commands/orgs.js";
 import { receiveCommand } from "./commands/receive.js";
 import { sendCommand } from "./commands/send.js";
+import { serveCommand } from "./commands/serve.js";
 import { verifyCommand } from "./commands/verify.js";
 import { webhooksCommand } from "./commands/webhooks.js";
 import { describeFailure } from "./failure.js";
@@ -18,6 +19,7 @@ const { version } = createRequire(import.meta.url)("../../package.json") as { ve
 const program = new Command("inturn")
   .description("Self-hosted webhooks: signed, in order, retried for days and never lost.")
   .version(version)
+  .addCommand(serveCommand)
   .addCommand(sendCommand)
   .addCommand(receiveCommand)
   .addCommand(verifyCommand)

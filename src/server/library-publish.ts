@@ -1,0 +1,42 @@
+import { SINGLE_LEVEL, toDrafts } from "../api/event-drafts.js";
+import { readJsonBody } from "../api/json-body.js";
+import { createValidator } from "../api/validation.js";
+import { InturnError } from "../client/error.js";
+import { stringifyEvent } from "../client/json-text.js";
+import { BatchItem, type Published } from "../protocol/api/events.js";
+import { Problem } from "../protocol/problem.js";
+import type { EventDraft } from "../rules/event-identity.js";
+import type { Services } from "../services/services.js";
+import { publishInTransaction, type Queryable } from "../store/postgres/publish-in-transaction.js";
+
+export interface PublishOptions {
+  /** The org's uid. It may be left out while `default` is the only org. */
+  org?: string | undefined;
+  idempotencyKey?: string | undefined;
+}
+
+const validate = createValidator(BatchItem, "body");
+
+/** The same checks as over HTTP, without the HTTP. Refusals are the client's `InturnError`s. */
+export async function publishDirectly(
+  running: () => Services,
+  event: { data?: unknown },
+  { org, idempotencyKey, transaction }: PublishOptions & { transaction?: Queryable },
+): Promise<Published | undefined> {
+  try {
+    const json = readJsonBody(stringifyEvent(event), SINGLE_LEVEL);
+    const item = { org, idempotency_key: idempotencyKey, ...(json.value as object) } as BatchItem;
+    validate(item);
+    const [draft] = toDrafts([item], json, SINGLE_LEVEL) as [EventDraft];
+    if (transaction) return void (await publishInTransaction(transaction, item.org, draft));
+    const { directory, publisher } = running();
+    draft.orgId = (await directory.requireOrg(item.org)).id;
+    return (await publisher.publish({ events: [draft] }))[0];
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    throw new InturnError(error.code, error.message, {
+      status: error.status,
+      outcomeUnknown: error.code === "store_unavailable",
+    });
+  }
+}

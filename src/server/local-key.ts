@@ -1,0 +1,46 @@
+import { existsSync } from "node:fs";
+import { systemClock } from "../delivery/clock.js";
+import { type Role, SCOPES_OF_ROLE, type Scope } from "../protocol/access.js";
+import type { Key } from "../protocol/api/keys.js";
+import { Directory, operatorNamed } from "../services/directory.js";
+import { keyGrant } from "../services/grants.js";
+import { findEncryptionKey, pathsIn } from "./data-folder.js";
+import { openStore } from "./open-store.js";
+import { settingsFromEnvironment } from "./setting-names.js";
+import { readSettings } from "./settings.js";
+
+export interface LocalKeyRequest {
+  env: NodeJS.ProcessEnv;
+  dataDir?: string | undefined;
+  name: string;
+  role?: Role | undefined;
+  scopes?: readonly Scope[] | undefined;
+  org?: string | undefined;
+}
+
+/** Creates a key with no key: whoever can open the database may. A server may be running on it meanwhile. */
+export async function createKeyInDatabase({
+  env,
+  dataDir,
+  name,
+  role = "operator",
+  scopes = SCOPES_OF_ROLE[role],
+  org,
+}: LocalKeyRequest): Promise<Key & { key: string }> {
+  const settings = readSettings({ ...settingsFromEnvironment(env), ...(dataDir && { dataDir }) });
+  if (!settings.databaseUrl && !existsSync(pathsIn(settings.dataDir).database)) {
+    throw new Error(
+      `There is no database in ${settings.dataDir}. Set INTURN_DATA_DIR or INTURN_DATABASE_URL as the server has them.`,
+    );
+  }
+  const store = await openStore(settings, findEncryptionKey(settings));
+  try {
+    const maker = operatorNamed("inturn keys create", null);
+    const orgId = role === "operator" ? null : (await new Directory(store, systemClock).requireOrg(org)).id;
+    const grant = keyGrant(maker, { name, role, orgId }, scopes);
+    const { expiresAt: _, ...key } = await store.run("createKey", grant, { actor: { keyId: null, name: maker.name } });
+    return key;
+  } finally {
+    await store.close();
+  }
+}

@@ -1,0 +1,20 @@
+import { closeSync, existsSync, openSync } from "node:fs";
+import { Store } from "../store/store.js";
+import { pathsIn } from "./data-folder.js";
+import type { Settings } from "./settings.js";
+
+export function openStore(settings: Settings, encryptionKey: string, now?: () => number): Promise<Store> {
+  const config = {
+    encryptionKey,
+    apiVersion: settings.apiVersion,
+    retrySchedule: settings.retrySchedule,
+    retentionMs: settings.retention,
+    maxBacklogAgeMs: settings.maxBacklogAge,
+    mailEnabled: settings.smtpUrl !== undefined,
+  };
+  if (settings.databaseUrl) return Store.open({ postgresUrl: settings.databaseUrl }, config, now);
+  const sqliteFile = pathsIn(settings.dataDir).database;
+  // SQLite would make the file readable by all. Its log files take this one's mode.
+  if (!existsSync(sqliteFile)) closeSync(openSync(sqliteFile, "a", 0o600));
+  return Store.open({ sqliteFile }, config, now);
+}
