@@ -6,6 +6,7 @@ import { Frame } from "../ui/frame.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { SchemeSwitch } from "../ui/scheme-switch.js";
+import { Conventions } from "./conventions.js";
 import { type ApiDocument, type Entry, listEntries, schemaOf } from "./document.js";
 import { Fields, fieldsOf } from "./fields.js";
 import { OperationPage, Paragraphs, Route } from "./operation-page.js";
@@ -67,6 +68,7 @@ function Introduction({ info, entries }: { info: ApiDocument["info"]; entries: E
   return (
     <Page title="API reference" lead={`Version ${info.version}`} actions={actions}>
       <Paragraphs text={info.description} />
+      <Conventions />
       {byGroup(entries).map(([group, members]) => (
         <Panel key={group} title={group} flush>
           <ul className="list">
