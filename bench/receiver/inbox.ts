@@ -39,7 +39,7 @@ async function run(contender: "inturn" | "plain", count: number, objects: number
  * 1 KB deliveries a second from 64 senders. `inturn` counts until the last one is answered and has also been
  * through its handler; `inturnAnswered` only until the last answer. The baseline only stores.
  */
-export async function measureInbox({ count = 30_000, objects = 1000, rounds = 3 } = {}) {
+export async function measureInbox({ count = 20_000, objects = 1000, rounds = 3 } = {}) {
   const ours = [];
   const plain = [];
   for (let round = 0; round < rounds; round++) {

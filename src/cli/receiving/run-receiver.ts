@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { minify, stringifyWithData } from "../../protocol/raw-json.js";
 import { readDeadLetters } from "../../receiver/inbox/dead-letters.js";
 import { isPostgresUrl, openInbox } from "../../receiver/inbox/inbox.js";
@@ -32,6 +33,7 @@ export interface ReceiveOptions extends SignatureOptions {
 const NO_TIMEOUT_MS = 2_000_000_000;
 /** Lets the last answers out, before connections that never finish their request are cut. */
 const LINGER_MS = 1000;
+const LAST_PRINTING_MS = 2000;
 
 function feedOptions({ feed: url, since, events, org, webhookId }: ReceiveOptions) {
   if (url === undefined) {
@@ -77,6 +79,9 @@ export async function runReceiver(options: ReceiveOptions): Promise<void> {
     await receiver.start();
     note(`Receiving on http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`);
     if (!stop.aborted) await once(stop, "abort");
+    server.close();
+    // Printing is quick, so leave as little as possible for the next start.
+    if (!exec) await Promise.race([receiver.drain(), sleep(LAST_PRINTING_MS, undefined, { ref: false })]);
   } finally {
     server.close();
     await receiver.close();
