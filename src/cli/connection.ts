@@ -55,7 +55,7 @@ export function findKey(options: ConnectionOptions): string | undefined {
 export function connect(options: ConnectionOptions): Client {
   const url = serverUrl(options);
   const apiKey = findKey(options);
-  const client = createClient({ url, apiKey, org: options.org });
+  const client = createClient({ url, apiKey, org: options.org, retries: 2 });
   if (apiKey) return client;
   throw new Error(
     isLocal(url)

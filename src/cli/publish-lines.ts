@@ -1,6 +1,6 @@
 import { type Client, InturnError, jsonText } from "../client/index.js";
 import { LIMITS } from "../protocol/limits.js";
-import { describeFailure } from "./failure.js";
+import { describeFailure, isRowRefusal } from "./failure.js";
 import { type BadRow, type Row, readJsonLines } from "./json-lines.js";
 import { clearProgress, showProgress } from "./progress.js";
 import { plural } from "./terminal.js";
@@ -21,12 +21,8 @@ export interface LinesOutcome {
   error?: string;
 }
 
-/** The refusals that one row can bring on its whole batch. */
-const ROW_STATUSES = [400, 404, 409, 413, 422];
-
-function isRowRefusal(error: unknown): error is InturnError {
-  return error instanceof InturnError && !error.outcomeUnknown && ROW_STATUSES.includes(error.problem?.status ?? 0);
-}
+/** About 40 seconds: once under way, a server's restart is worth waiting for. */
+const RETRIES_MIDWAY = 9;
 
 /** The line goes out as it was written, since parsing would round its numbers. */
 function itemText({ line, text, value }: Row, key: string | undefined): string {
@@ -48,7 +44,8 @@ export async function publishLines(client: Client, path: string, options: Publis
     nextLine = first.line;
     lastLineSent = (rows.at(-1) ?? first).line;
     try {
-      await client.events.publishBatch(rows.map((row) => jsonText(itemText(row, idempotencyKey))));
+      const events = rows.map((row) => jsonText(itemText(row, idempotencyKey)));
+      await client.events.publishBatch(events, published > 0 ? { retries: RETRIES_MIDWAY } : {});
       published += rows.length;
       nextLine = lastLineSent + 1;
     } catch (error) {

@@ -1,0 +1,49 @@
+import { Option } from "commander";
+import type { Client } from "../../client/index.js";
+import { wholeNumber } from "../arguments.js";
+import { DEFAULT_PORT } from "../connection.js";
+import { stopSignal } from "../stop-signal.js";
+
+export const portOption = () =>
+  new Option("--port <port>", "where the API and console listen")
+    .env("INTURN_PORT")
+    .argParser(wholeNumber)
+    .default(DEFAULT_PORT);
+
+interface LocalSettings {
+  port: number;
+  dataDir: string;
+  retrySchedule: string;
+  operatorKey?: string | undefined;
+}
+
+export interface LocalServer {
+  url: string;
+  client: Client;
+  consoleLink: string;
+  /** Aborts at Ctrl-C or SIGTERM. */
+  signal: AbortSignal;
+}
+
+/** Runs a server that listens on, and may deliver to, this machine, for as long as `use` takes. */
+export async function withLocalServer(
+  settings: LocalSettings,
+  use: (server: LocalServer) => Promise<void>,
+): Promise<void> {
+  const signal = stopSignal();
+  const { createInturn } = await import("../../server/index.js");
+  const inturn = await createInturn({
+    ...settings,
+    host: "127.0.0.1",
+    allowNetworks: "127.0.0.0/8,::1/128",
+    logLevel: "error",
+  });
+  try {
+    await inturn.start();
+    const url = await inturn.listen();
+    const link = await inturn.client.console.createLink({ role: "operator" });
+    await use({ url, client: inturn.client, consoleLink: `${url}/${new URL(link.url).hash}`, signal });
+  } finally {
+    await inturn.stop();
+  }
+}
