@@ -3,7 +3,12 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { consoleCommand } from "./commands/console.js";
 import { deliveriesCommand } from "./commands/deliveries.js";
+import { demoCommand } from "./commands/demo.js";
+import { devCommand } from "./commands/dev.js";
 import { eventsCommand } from "./commands/events.js";
+import { importCommand } from "./commands/import.js";
+import { keysCommand } from "./commands/keys.js";
+import { listenCommand } from "./commands/listen.js";
 import { orgsCommand } from "./commands/orgs.js";
 import { receiveCommand } from "./commands/receive.js";
 import { sendCommand } from "./commands/send.js";
@@ -20,6 +25,9 @@ const program = new Command("inturn")
   .description("Self-hosted webhooks: signed, in order, retried for days and never lost.")
   .version(version)
   .addCommand(serveCommand)
+  .addCommand(devCommand)
+  .addCommand(demoCommand)
+  .addCommand(listenCommand)
   .addCommand(sendCommand)
   .addCommand(receiveCommand)
   .addCommand(verifyCommand)
@@ -27,6 +35,8 @@ const program = new Command("inturn")
   .addCommand(webhooksCommand)
   .addCommand(deliveriesCommand)
   .addCommand(orgsCommand)
+  .addCommand(keysCommand)
+  .addCommand(importCommand)
   .addCommand(consoleCommand);
 
 // A reader that has had enough, as in `inturn events | head`, is no failure.

@@ -1,8 +1,11 @@
-/** Aborts at the first Ctrl-C or SIGTERM, for a command to stop cleanly. A second one ends the process. */
+/** `npm run` passes on a Ctrl-C that the terminal has sent here too, so one key press can arrive twice. */
+const ECHO_MS = 1000;
+
+/** Aborts at the first Ctrl-C or SIGTERM, for a command to stop cleanly. A later one ends the process. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   const stop = () => {
-    process.off("SIGINT", stop).off("SIGTERM", stop);
+    setTimeout(() => process.off("SIGINT", stop).off("SIGTERM", stop), ECHO_MS).unref();
     controller.abort();
   };
   process.on("SIGINT", stop).on("SIGTERM", stop);

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll } from "vitest";
 import { createClient } from "#dist/client/index";
-import { startServer } from "../support/server-process.js";
+import { startServerProcess } from "../support/server-process.js";
 
 /** One server for a test file. Each test takes an org of its own. */
 export function sharedServer() {
@@ -17,7 +17,7 @@ export function sharedServer() {
     },
   };
   beforeAll(async () => {
-    running = await startServer();
+    running = await startServerProcess();
     server.url = running.url;
     server.key = running.key;
     server.client = createClient({ url: server.url, apiKey: server.key });

@@ -32,17 +32,16 @@ export async function withLocalServer(
 ): Promise<void> {
   const signal = stopSignal();
   const { createInturn } = await import("../../server/index.js");
-  const inturn = await createInturn({
+  const inturn = createInturn({
     ...settings,
     host: "127.0.0.1",
     allowNetworks: "127.0.0.0/8,::1/128",
     logLevel: "error",
   });
   try {
-    await inturn.start();
     const url = await inturn.listen();
     const link = await inturn.client.console.createLink({ role: "operator" });
-    await use({ url, client: inturn.client, consoleLink: `${url}/${new URL(link.url).hash}`, signal });
+    await use({ url, client: inturn.client, consoleLink: link.url, signal });
   } finally {
     await inturn.stop();
   }
