@@ -62,17 +62,25 @@ export class Server {
     return this.start(settings);
   }
 
-  /** Gives the text of a 2xx answer, and throws on any other. */
-  async read(method: string, path: string, body?: object, org: string | null = "default") {
+  async #exchange(method: string, path: string, body?: object, org: string | null = "default") {
     const headers = {
       authorization: `Bearer ${this.key}`,
       ...(org && { "inturn-org": org }),
       ...(body && { "content-type": "application/json" }),
     };
     const answer = await request(this.url + path, { method, headers, body: body && JSON.stringify(body) });
-    const text = await answer.body.text();
-    if (answer.statusCode >= 300) throw new Error(`${method} ${path} was answered ${answer.statusCode}: ${text}`);
+    return { status: answer.statusCode, text: await answer.body.text() };
+  }
+
+  /** Gives the text of a 2xx answer, and throws on any other. An `org` of null names none. */
+  async read(method: string, path: string, body?: object, org?: string | null) {
+    const { status, text } = await this.#exchange(method, path, body, org);
+    if (status >= 300) throw new Error(`${method} ${path} was answered ${status}: ${text}`);
     return text;
+  }
+
+  async has(path: string) {
+    return (await this.#exchange("GET", path)).status !== 404;
   }
 
   async call<Answer>(...args: Parameters<Server["read"]>): Promise<Answer> {

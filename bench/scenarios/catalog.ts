@@ -2,7 +2,10 @@ import type { Scenario } from "../trial.js";
 import * as comparison from "./comparison.js";
 import { filtersAndSchemas, perObjectOrder } from "./controls.js";
 import { backlogMemory, diskUse, largeEventMemory } from "./footprint.js";
+import { importing } from "./importing.js";
+import { publishInterfaces } from "./interfaces.js";
 import { hangingWebhooks, idleWebhooks, stuckObject } from "./neighbours.js";
+import { durableInbox, verifying } from "./receiving.js";
 import { stored } from "./stored.js";
 
 /** Scenarios by group. Either kind of name selects on the command line. */
@@ -28,5 +31,12 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     hanging: hangingWebhooks,
   },
   footprint: { backlog: backlogMemory, "large-events": largeEventMemory, disk: diskUse },
-  features: { "per-object": perObjectOrder, stuck: stuckObject, filters: filtersAndSchemas },
+  features: {
+    "per-object": perObjectOrder,
+    stuck: stuckObject,
+    filters: filtersAndSchemas,
+    import: importing,
+    interfaces: publishInterfaces,
+  },
+  receiver: { verify: verifying, inbox: durableInbox },
 };

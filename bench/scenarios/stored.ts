@@ -1,6 +1,7 @@
 import { together } from "../concurrency.js";
 import type { Server } from "../contenders/server.js";
 import { compareWithTwins, type Entrant, enter, enterVariants } from "../entrants.js";
+import { firstEventSince, seedExpiringEvents } from "../expiring-events.js";
 import { Flow } from "../flow.js";
 import { RATE, timeRun, warmUp } from "../measure.js";
 import { measurePages } from "../pages.js";
@@ -10,48 +11,26 @@ import type { Scenario, Trial } from "../trial.js";
 import { A, B, IN_BULK } from "../workloads.js";
 
 const SMALL = { ...A, ...IN_BULK, eventBytes: 200, groups: 10 };
-// Seeded first and at a steady pace, so that retention later deletes at that pace, as on a server in long use.
-const EXPIRING = {
-  workload: { ...SMALL, family: "expiring", batch: 100, publishers: 1 },
-  perSecond: 5000,
-  secondsPerTurn: 8,
-};
-// About as long as the start and the warm-up, which should not use up what is there to expire.
-const EXPIRY_LEAD_MS = 1000;
+// About how long a full store runs in one turn, and so how much there must be for it to expire.
+const TURN_SECONDS = 8;
 const DELETED = "Events deleted/s";
 
-interface FeedPage {
-  data: { id: string; type: string; created_at: string; data: { n: number } }[];
-}
-
-async function firstInFeed(server: Server, query = "") {
-  const [event] = (await server.call<FeedPage>("GET", `/v1/webhook-events?limit=1${query}`)).data;
-  if (!event) throw new Error(`The feed of ${server.contender.label} is empty, though events were stored.`);
-  return event;
-}
-
+/** Gives the pages to time. */
 async function seed(trial: Trial, server: Server, size: number) {
   const open = (family: string, fanOut: number) => Flow.open(trial, server, { ...SMALL, family, fanOut });
-  const turns = trial.options.rounds + 1;
-  const seconds = turns * EXPIRING.secondsPerTurn * Math.max(0.5, trial.options.scale);
-  const expiring = await (await Flow.open(trial, server, EXPIRING.workload)).run(
-    seconds * EXPIRING.perSecond,
-    EXPIRING.perSecond,
-  );
-
   const [unwanted, delivered] = [await open("unwanted", 0), await open("delivered", 1)];
   const startedAt = performance.now();
-  let middle = "";
+  let middle = 0;
   for (let tenth = 1; tenth <= 10; tenth++) {
     await together([() => unwanted.run(size * 0.09), () => delivered.run(size * 0.01)], (run) => run());
-    if (tenth === 5) middle = new Date().toISOString();
+    if (tenth === 5) middle = Date.now();
     trial.log(
       `${server.contender.label}: ${tenth * 10} % seeded after ${Math.round((performance.now() - startedAt) / 1000)} s`,
     );
   }
   await server.read("POST", "/v1/events", { type: "rare.once", object: { type: "invoice", id: "rare" }, data: {} });
-  const event = await firstInFeed(server, `&created_since=${middle}`);
-  return { expiring: expiring.count, pages: pagesOf(delivered.webhooks[0]?.id ?? "", event.id, middle) };
+  const event = await firstEventSince(server, middle);
+  return pagesOf(delivered.webhooks[0]?.id ?? "", event?.id ?? "", new Date(middle).toISOString());
 }
 
 function pagesOf(webhook: string, event: string, middle: string) {
@@ -80,19 +59,11 @@ function pagesOf(webhook: string, event: string, middle: string) {
 
 /** A full store runs only in its own turns, as its retention would otherwise slow the empty one beside it. */
 async function prepareFull(trial: Trial, server: Server, size: number) {
-  const { expiring, pages } = await seed(trial, server, size);
-  let oldest = await firstInFeed(server);
+  const seconds = (trial.options.rounds + 1) * TURN_SECONDS * Math.max(0.5, trial.options.scale);
+  const { retention, countDeleted } = await seedExpiringEvents(trial, server, seconds);
+  const pages = await seed(trial, server, size);
   await server.stop();
-  return {
-    server,
-    pages,
-    start: () => server.start({ INTURN_RETENTION: `${Date.now() - Date.parse(oldest.created_at) + EXPIRY_LEAD_MS}ms` }),
-    /** How many events retention has deleted, of those that were seeded for it. */
-    async deleted() {
-      oldest = await firstInFeed(server);
-      return oldest.type.startsWith(EXPIRING.workload.family) ? oldest.data.n : expiring;
-    },
-  };
+  return { server, pages, countDeleted, start: () => server.start({ INTURN_RETENTION: retention() }) };
 }
 
 export const stored =
@@ -133,14 +104,14 @@ export const stored =
       const store = stores.find((candidate) => candidate.server === server);
       await (store ?? server).start();
       for (const { entrant } of runs) await timeRun(entrant, (counts.get(countKey(entrant)) ?? 0) / 2);
-      const [deletedBefore, startedAt] = [(await store?.deleted()) ?? 0, performance.now()];
+      const [deletedBefore, startedAt] = [(await store?.countDeleted()) ?? 0, performance.now()];
       for (const { table, entrant } of runs) {
         const { figures } = await timeRun(entrant, counts.get(countKey(entrant)) ?? 0);
         trial.log(`${table.title}, ${entrant.row}: ${Math.round(figures[RATE])} deliveries a second`);
         table.add(entrant.row, figures);
       }
       if (store) {
-        const perSecond = (((await store.deleted()) - deletedBefore) * 1000) / (performance.now() - startedAt);
+        const perSecond = (((await store.countDeleted()) - deletedBefore) * 1000) / (performance.now() - startedAt);
         for (const { table, entrant } of runs) table.add(entrant.row, { [DELETED]: perSecond });
       }
       await server.stop();
