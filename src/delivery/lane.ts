@@ -208,7 +208,8 @@ export class Lane {
     this.used = true;
     if (!outcome) {
       this.#held.delete(delivery.id);
-      return this.refresh();
+      // Forgetting twice would void the attempts planned since, and each of those the next ones, without end.
+      return epoch === this.#epoch ? this.refresh() : this.#readAgainIf(undefined);
     }
 
     const settling = needsSettling(outcome);
