@@ -219,7 +219,7 @@ export class Lane {
     // In the parallel orderings it is the record that lets an object's next delivery go.
     context.recorder.add(
       { outcome, lane: this },
-      settling || this.#ordering !== "strict" || this.#held.size === MOST_UNRECORDED / 2,
+      settling || this.#ordering !== "strict" || this.#held.size % (MOST_UNRECORDED / 2) === 0,
     );
     this.#advance();
   }
