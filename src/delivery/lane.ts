@@ -1,22 +1,20 @@
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { isSuccess } from "../rules/retry-policy.js";
-import { TokenBucket } from "../rules/token-bucket.js";
 import type { QueuedDelivery, QueuePage, QueueRequest } from "../store/deliveries/read-queue.js";
 import type { Outcome } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
 import type { Destination } from "../store/webhooks/webhook-rows.js";
 import { makeAttempt } from "./attempt.js";
 import { type Budgets, SMALL_DATA_BYTES } from "./budgets.js";
-import { type Clock, systemClock } from "./clock.js";
+import type { Clock } from "./clock.js";
 import { LaneBuffer, weightOf } from "./lane-buffer.js";
+import { Pacer } from "./pacer.js";
 import type { Recorder } from "./recorder.js";
 import type { Send } from "./sender.js";
 
 /** A crash repeats what is sent but not recorded, so a lane waits at this many. It asks for a record at half. */
 const MOST_UNRECORDED = 100;
 const MOST_PER_PAGE = 500;
-const OWN_TROUBLE_PAUSE_MS = 500;
-const LEASE_PAUSE_MS = 100;
 
 export interface LaneContext {
   store: Store;
@@ -37,11 +35,11 @@ export interface LaneContext {
  */
 export class Lane {
   readonly #buffer: LaneBuffer;
+  readonly #pacer: Pacer;
   /** The deliveries that are in flight, or sent and not yet recorded. */
   readonly #held = new Map<number, Pick<QueuedDelivery, "id" | "queueKey">>();
   #inFlight = 0;
   #to: { destination: Destination; send: Send } | undefined;
-  #bucket: TokenBucket | undefined;
   #ordering: Ordering = "strict";
   #probing = false;
   #failing = false;
@@ -56,7 +54,6 @@ export class Lane {
   #unsettled = 0;
   #mustEmpty = false;
   #cancelWake: (() => void) | undefined;
-  #cancelPause: (() => void) | undefined;
   #onClosed: (() => void) | undefined;
   /** Cleared by the dispatcher, which drops lanes that stay unused. */
   used = true;
@@ -66,11 +63,12 @@ export class Lane {
     private readonly context: LaneContext,
   ) {
     this.#buffer = new LaneBuffer(context.budgets);
+    this.#pacer = new Pacer(context, () => this.#advance());
   }
 
   get isIdle(): boolean {
     const hasWork = this.#held.size > 0 || this.#buffer.length > 0 || this.#duringRead || this.#cancelWake;
-    return !hasWork && this.#beyond === "end" && (this.#bucket?.isFull(this.context.clock.now()) ?? true);
+    return !hasWork && this.#beyond === "end" && this.#pacer.isFresh;
   }
 
   /** Takes a delivery straight from its publish, if it is the very next one and there is room. Otherwise reads it. */
@@ -94,6 +92,7 @@ export class Lane {
 
   /** The webhook, or its queue, has changed. */
   refresh(): void {
+    this.#pacer.dropRateWait();
     this.#forget();
     this.#advance();
   }
@@ -111,7 +110,7 @@ export class Lane {
   close(): Promise<void> {
     return new Promise((resolve) => {
       this.#onClosed = resolve;
-      this.#cancelPause?.();
+      this.#pacer.close();
       this.refresh();
     });
   }
@@ -144,15 +143,6 @@ export class Lane {
           });
   }
 
-  #pause(clock: Clock, ms: number): void {
-    if (this.#onClosed) return;
-    this.#cancelPause?.();
-    this.#cancelPause = clock.after(ms, () => {
-      this.#cancelPause = undefined;
-      this.#advance();
-    });
-  }
-
   get #width(): number {
     return this.#ordering === "strict" || this.#probing ? 1 : (this.#to?.destination.settings.max_in_flight ?? 1);
   }
@@ -163,16 +153,14 @@ export class Lane {
     if (this.#mustEmpty && this.#held.size > 0) return this.context.recorder.hurry();
     this.#mustEmpty = false;
     if (this.#onClosed) return this.#onClosed();
-    if (this.#cancelPause || (this.#probing && this.#held.size > 0)) return;
+    if (this.#pacer.isWaiting || (this.#probing && this.#held.size > 0)) return;
 
     while (
       this.#buffer.length > 0 &&
       this.#inFlight < this.#width &&
       this.#held.size < MOST_UNRECORDED + this.#width - 1
     ) {
-      if (!this.context.mayStart()) return this.#pause(systemClock, LEASE_PAUSE_MS);
-      const wait = this.#bucket?.take(this.context.clock.now());
-      if (wait) return this.#pause(this.context.clock, wait);
+      if (!this.#pacer.takeTurn()) return;
       void this.#attempt(this.#buffer.shift() as QueuedDelivery);
     }
 
@@ -226,7 +214,7 @@ export class Lane {
 
   #hadOwnTrouble(error: unknown): void {
     this.context.onError(error);
-    this.#pause(systemClock, OWN_TROUBLE_PAUSE_MS);
+    this.#pacer.backOff();
   }
 
   #request(): QueueRequest {
@@ -275,10 +263,8 @@ export class Lane {
     const hadWork = request.after > 0 || request.held.length > 0;
     if (page.destination) {
       const { destination } = page;
-      const { rate_limit: rate } = destination.settings;
       this.#to = { destination, send: this.context.createSend(destination) };
-      if (rate !== this.#bucket?.perSecond)
-        this.#bucket = rate ? new TokenBucket(rate, this.context.clock.now()) : undefined;
+      this.#pacer.setRate(destination.settings.rate_limit);
       // Another server has changed the webhook, and word of that is still on its way.
       if (request.after > 0 || this.#buffer.length > 0) return this.#forget();
     }
