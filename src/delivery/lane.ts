@@ -277,7 +277,7 @@ export class Lane {
     }
 
     this.#ordering = page.ordering;
-    this.#probing = page.probing;
+    this.#probing = page.probing && page.ordering !== "strict";
     this.#failing = page.failing;
     this.#beyond = page.beyond;
     this.#wakeAt(page.wakeAt);
