@@ -46,6 +46,18 @@ export async function releaseHeads(
     )`.execute(tx.db);
 }
 
+/** Makes a delivery wait for its turn again if an earlier one of its object has come back into the queue. */
+export async function holdIfOvertaken(
+  tx: Transaction,
+  { webhook_id, id, queue_key, position }: Pick<Row<"deliveries">, "webhook_id" | "id" | "queue_key" | "position">,
+): Promise<void> {
+  await sql`
+    update deliveries set next_attempt_at = null where webhook_id = ${webhook_id} and id = ${id} and exists (
+      select 1 from deliveries as earlier
+      where earlier.webhook_id = ${webhook_id} and earlier.queue_key = ${queue_key} and earlier.position < ${position}
+    )`.execute(tx.db);
+}
+
 /** The part of a backlog, up to a position, that was queued under an earlier ordering or is being skipped. */
 export interface Segment {
   handling: Ordering | "skip";

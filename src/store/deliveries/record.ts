@@ -12,6 +12,7 @@ import type { Transaction } from "../transaction.js";
 import { describeForNotice, readWebhooks } from "../webhooks/webhook-rows.js";
 import { hasAttempt, type LoggedAttempt, withAttempt } from "./attempt-log.js";
 import { type DeliveryState, deliveryKeyIsIn, isWaiting, Ledger, type Queue, readQueues } from "./ledger.js";
+import { holdIfOvertaken } from "./placement.js";
 
 export interface Outcome extends LoggedAttempt, AttemptResult {
   orgId: number;
@@ -178,6 +179,12 @@ export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }
     }
   }
   await ledger.save();
+  for (const { webhookId, deliveryId, version } of outcomes) {
+    const delivery = stored.get(deliveryId);
+    // A resume may have come while this attempt was in flight.
+    if (delivery && delivery.queue_key !== null && version !== queues.get(webhookId)?.version)
+      await holdIfOvertaken(tx, delivery);
+  }
   await tx.write([deleteRedeliveries(outcomes.flatMap(({ redeliveryId: id }) => (id === undefined ? [] : [{ id }])))]);
   await publishNotices(tx, orgs, notices);
 }
