@@ -32,9 +32,16 @@ export function eventCutoff(tx: Transaction): number {
 }
 
 /** When a delivery's retention time began. For one that is still awaited, it cannot begin before now. */
-function keptFrom(tx: Transaction, delivery: Pick<Row<"deliveries">, "finished_at">, queue: Queue | undefined): number {
+function keptFrom(
+  tx: Transaction,
+  delivery: Pick<Row<"deliveries">, "finished_at" | "outage">,
+  queue: Queue | undefined,
+): number {
   if (!queue) return 0;
-  return delivery.finished_at ?? (queue.status === "disabled" ? queue.status_since : tx.now);
+  // What a resume would send again is as much a part of the backlog as what waits.
+  const awaitsResume = queue.status !== "active" && delivery.outage === queue.outage;
+  if (delivery.finished_at !== null && !awaitsResume) return delivery.finished_at;
+  return queue.status === "disabled" ? Math.max(queue.status_since, delivery.finished_at ?? 0) : tx.now;
 }
 
 /** Deletes what has expired of these events' deliveries, and then the events that none needs. */
@@ -46,7 +53,7 @@ async function expire(tx: Transaction, events: EventHeader[]): Promise<void> {
   );
   const deliveries = await tx.db
     .selectFrom("deliveries")
-    .select(["webhook_id", "id", "status", "queue_key", "finished_at"])
+    .select(["webhook_id", "id", "status", "queue_key", "finished_at", "outage"])
     .where(deliveryKeyIsIn(tx, keys))
     .execute();
   const ledger = new Ledger(tx);
