@@ -14,6 +14,7 @@ const EVENTS_PER_STEP = 100;
 const ERASED = { data: "null", size: "null".length, erased: 1 } as const;
 
 const blankEvents = bulkUpdate("events", ["org_id", "created_at"], ["data", "size", "erased"]);
+const saveLogs = bulkUpdate("deliveries", ["webhook_id", "id"], ["log"]);
 
 export interface Erasure {
   eventIds: string[] | undefined;
@@ -30,10 +31,11 @@ async function erase(tx: Transaction, events: EventHeader[]): Promise<void> {
     keys.map(([webhookId]) => webhookId),
   );
   const ledger = new Ledger(tx);
-  for (const delivery of await readDeliveries(tx, keys)) {
+  const deliveries = await readDeliveries(tx, keys);
+  for (const delivery of deliveries) {
+    delivery.log = withoutResponses(delivery.log);
     const queue = queues.get(delivery.webhook_id);
     if (!queue) continue;
-    delivery.log = withoutResponses(delivery.log);
     if (isWaiting(delivery)) ledger.finish(queue, delivery, STATUS.skipped);
     ledger.update(queue, delivery);
     ledger.invalidate(queue);
@@ -42,7 +44,9 @@ async function erase(tx: Transaction, events: EventHeader[]): Promise<void> {
     .deleteFrom("redeliveries")
     .where(pairIsIn(tx, ["webhook_id", "delivery_id"], keys))
     .execute();
-  await tx.write([blankEvents(events.map((event) => ({ ...event, ...ERASED })))]);
+  // A deleted webhook's deliveries outlive its queue for a while.
+  const orphans = deliveries.filter((delivery) => !queues.has(delivery.webhook_id));
+  await tx.write([blankEvents(events.map((event) => ({ ...event, ...ERASED }))), saveLogs(orphans)]);
   await ledger.save();
 }
 
