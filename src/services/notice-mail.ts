@@ -21,13 +21,17 @@ const WORDING: Record<NoticeType, { headline: string; advice: string }> = {
   },
 };
 
+const STOPPED: Record<string, NoticeType> = { paused: "webhook.paused", disabled: "webhook.disabled" };
+
 /** Plain text only, so that nothing a user typed can become markup. */
 export function composeMail(
   { type, data, org }: Mail,
   publicUrl: string | undefined,
 ): { subject: string; text: string } {
   const { webhook, delivery, last_answer: answer } = data;
-  const { headline, advice } = WORDING[type];
+  const { headline } = WORDING[type];
+  // A redelivery can succeed while the webhook sends nothing else.
+  const { advice } = WORDING[type === "webhook.recovered" ? (STOPPED[webhook.status] ?? type) : type];
   const facts = [
     `Org: ${org.name.replace(/\p{Cc}/gu, " ")}`,
     `Webhook: ${webhook.id}, ${webhook.url}`,
