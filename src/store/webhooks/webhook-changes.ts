@@ -126,7 +126,7 @@ async function closeSegment(tx: Transaction, queue: Queue, ordering: Ordering): 
 function changedFields(before: WebhookConfig, after: WebhookConfig): string[] {
   const inFull = ({ settings, secrets }: WebhookConfig): Record<string, unknown> => ({
     ...settings,
-    url: secrets.target,
+    url: [secrets.target.url, secrets.target.authorization],
     headers: secrets.headers,
   });
   const [was, is] = [inFull(before), inFull(after)];
