@@ -34,11 +34,10 @@ export const devCommand = new Command("dev")
       retrySchedule,
       operatorKey: process.env.INTURN_OPERATOR_KEY || undefined,
     };
+    const startedAt = Date.now();
     await withLocalServer(settings, async ({ url, client: operator, consoleLink, signal }) => {
       const client = operator.forOrg("default");
       const { id, secret } = await prepareDevWebhook(client, dataDir, options);
-      const { head } = await client.webhooks.queue(id);
-      const [newest] = (await client.deliveries.list(id, { limit: 1 })).data;
       print(
         `Inturn is at ${url}, and delivers ${options.events.join(", ")} to ${(await client.webhooks.get(id)).url}`,
         `Secret:  ${secret}`,
@@ -48,6 +47,6 @@ export const devCommand = new Command("dev")
         `  ${curlLine(url, dataDir, options.events)}`,
         "",
       );
-      await watchDevWebhook(client, id, head ? head.id - 1 : (newest?.id ?? 0), signal);
+      await watchDevWebhook(client, id, startedAt, signal);
     });
   });

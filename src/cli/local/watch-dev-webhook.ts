@@ -1,4 +1,4 @@
-import type { Client, Delivery, Webhook } from "../../client/index.js";
+import type { Attempt, Client, Delivery, Webhook } from "../../client/index.js";
 import { wait } from "../../client/wait.js";
 import { describeAnswer } from "../delivery-view.js";
 import { note } from "../terminal.js";
@@ -9,8 +9,6 @@ const POLL_MS = 250;
 const FAILURES_BEFORE_RESET = 8;
 /** Bounds the work of one look. In a longer backlog, the oldest deliveries may get no line. */
 const MOST_WATCHED = 1000;
-
-const isSettled = ({ status }: Delivery) => status === "succeeded" || status === "skipped";
 
 async function deliveriesAfter(client: Client, webhookId: string, settledThrough: number): Promise<Delivery[]> {
   const deliveries = [];
@@ -33,12 +31,16 @@ function describeStop({ status, status_reason }: Webhook): string {
 export async function watchDevWebhook(
   client: Client,
   webhookId: string,
-  after: number,
+  startedAt: number,
   signal: AbortSignal,
 ): Promise<void> {
-  let settledThrough = after;
+  let settledThrough = 0;
   let printed = new Map<number, string>();
   let lastStatus = "active";
+
+  const isFromEarlierRun = ({ at }: Attempt) => Date.parse(at) < startedAt;
+  const isSettled = ({ status, attempts }: Delivery) =>
+    status === "succeeded" || status === "skipped" || (status === "exhausted" && attempts.every(isFromEarlierRun));
 
   /** Gives whether a delivery is newly exhausted. */
   async function printNews(): Promise<boolean> {
@@ -48,7 +50,7 @@ export async function watchDevWebhook(
     printed = new Map();
     for (const { id, event_id, type, status, attempts } of deliveries) {
       const attempt = attempts.at(-1);
-      if (!attempt || status === "pending" || status === "skipped") continue;
+      if (!attempt || isFromEarlierRun(attempt) || status === "pending" || status === "skipped") continue;
       const answer = describeAnswer(attempt);
       printed.set(id, status + answer);
       if (before.get(id) === status + answer) continue;
