@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
+import { CLI } from "../support/server-process.js";
 import { SECRET } from "./support.js";
 
 export const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -34,8 +35,7 @@ export function startProgram(command: string, args: string[], { env = {}, cwd = 
   return program;
 }
 
-export const startInturn = (args: string[], options?) =>
-  startProgram(process.execPath, [inRepository("dist/cli/main.js"), ...args], options);
+export const startInturn = (args: string[], options?) => startProgram(process.execPath, [CLI, ...args], options);
 
 export async function runInturn(args: string[], options?) {
   const program = startInturn(args, options);
