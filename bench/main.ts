@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { buildBaselines, CONTENDERS } from "./contenders/contenders.js";
 import { describeHardware } from "./report/hardware.js";
@@ -60,11 +61,22 @@ if (process.platform !== "linux")
 if (options.contenders.some(({ kind }) => kind !== "inturn")) await buildBaselines();
 
 let trial = new Trial("hardware", options);
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => trial.end().then(() => process.exit(130)));
-// PostgreSQL detaches from its parent, so even a crash must stop it.
+let running: Promise<unknown> | undefined;
+let aborted = false;
+
+/** PostgreSQL detaches from its parent, so even a crash or a Ctrl-C must stop it. */
+async function abort(exitCode: number) {
+  aborted = true;
+  await trial.end();
+  // What was still starting is stopped once the scenario has noticed the loss of the rest.
+  await Promise.race([running, sleep(10_000)]);
+  await trial.end();
+  process.exit(exitCode);
+}
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => abort(130));
 process.on("uncaughtException", (error) => {
   console.error(error);
-  void trial.end().then(() => process.exit(1));
+  void abort(1);
 });
 
 const hardware = describeHardware(trial.folder());
@@ -77,11 +89,14 @@ const results: { scenario: string; seconds: number; tables: Table[]; failure?: s
 for (const { name, run } of new Set(scenarios)) {
   trial = new Trial(name, options);
   const startedAt = performance.now();
-  const outcome = await run(trial).then(
+  const ending = run(trial).then(
     (tables) => ({ tables }),
     (error: Error) => ({ tables: [], failure: error.message }),
   );
+  running = ending;
+  const outcome = await ending;
   await trial.end();
+  if (aborted) break;
   const seconds = Math.round((performance.now() - startedAt) / 1000);
   results.push({ scenario: name, seconds, ...outcome });
   for (const table of outcome.tables) console.log(formatTable(table, `npm run bench -- ${name}`));

@@ -18,6 +18,7 @@ export type Scenario = (trial: Trial) => Promise<Table[]>;
 /** One run of one scenario: its options, and everything that must be stopped or removed after it. */
 export class Trial {
   readonly #endings: (() => unknown)[] = [];
+  #ended = Promise.resolve();
 
   constructor(
     readonly name: string,
@@ -57,7 +58,13 @@ export class Trial {
     this.#endings.push(ending);
   }
 
-  async end() {
+  /** A second call, as from a signal, waits for the first. */
+  end() {
+    this.#ended = this.#ended.then(() => this.#runEndings());
+    return this.#ended;
+  }
+
+  async #runEndings() {
     for (let ending = this.#endings.pop(); ending; ending = this.#endings.pop()) {
       try {
         await ending();
