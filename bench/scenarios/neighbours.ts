@@ -33,7 +33,11 @@ export const idleWebhooks: Scenario = async (trial) => {
   const plain = await enter(trial, trial.stores, A);
   const crowded = await enterVariants(trial, "with the idle", A);
   const idle = { ...A, family: "idle", groups: orgs, fanOut: 10, orgPerGroup: true };
-  await together(crowded, ({ flow }) => Flow.open(trial, flow.server, idle));
+  const startedAt = performance.now();
+  await together(crowded, async ({ row, flow }) => {
+    await Flow.open(trial, flow.server, idle);
+    trial.log(`${row}: registered in ${Math.round((performance.now() - startedAt) / 1000)} s`);
+  });
   const entrants = [...plain, ...crowded];
 
   await trial.takeTurns(entrants, async ({ row, flow }) => table.add(row, { [READY]: await flow.server.restart() }));
