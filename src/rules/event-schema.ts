@@ -3,6 +3,8 @@ import formats from "ajv-formats";
 import { invalidField, Problem } from "../protocol/problem.js";
 import { explainSchemaError } from "./schema-errors.js";
 
+const ANY_KINDS = [null, true, 0, "", [], {}];
+
 /** Throws a Problem unless `data`, given as JSON text, fits. `field` is what the caller knows it as. */
 export type DataCheck = (data: string, field: string) => void;
 
@@ -13,6 +15,8 @@ export function compileEventSchema(type: string, schema: object | boolean): Data
   try {
     if (typeof schema === "object" && "$async" in schema) throw new Error("$async is not supported");
     const validate = ajv.compile(schema);
+    // A schema that refers to itself with no step into the data compiles, and then overflows the stack.
+    for (const value of ANY_KINDS) validate(value);
     return (data, root) => {
       const error = validate(JSON.parse(data)) ? undefined : validate.errors?.at(-1);
       if (!error) return;
@@ -20,6 +24,7 @@ export function compileEventSchema(type: string, schema: object | boolean): Data
       throw new Problem("schema_violation", `\`${field}\` ${reason} See the schema declared for ${type}.`, field);
     };
   } catch (error) {
-    throw invalidField("schema", `is not valid JSON Schema 2020-12: ${(error as Error).message}.`);
+    const reason = error instanceof RangeError ? "it refers to itself without end" : (error as Error).message;
+    throw invalidField("schema", `is not valid JSON Schema 2020-12: ${reason}.`);
   }
 }

@@ -152,7 +152,10 @@ export async function declareEventType(
     schema: asText(entry.schema),
     example: asText(entry.example),
   };
-  if (row.schema !== null) (await loadCompiler())(row.name, JSON.parse(row.schema));
+  if (row.schema !== null) {
+    const check = (await loadCompiler())(row.name, JSON.parse(row.schema));
+    if (row.example !== null) check(row.example, "example");
+  }
   await tx.db.updateTable("meta").set({ catalog_version: freshVersion() }).execute();
   await tx.db
     .insertInto("event_types")
