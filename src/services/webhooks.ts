@@ -11,7 +11,7 @@ import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
 import { newEventId } from "../rules/event-identity.js";
 import { isSuccess } from "../rules/retry-policy.js";
 import { applyChanges, defaultConfig } from "../rules/webhook-config.js";
-import type { CallContext, Store } from "../store/store.js";
+import type { CallContext, ResultOf, Store } from "../store/store.js";
 import type { Destination, WebhookRef } from "../store/webhooks/webhook-rows.js";
 import { createRateLimit } from "./rate-limit.js";
 
@@ -31,17 +31,24 @@ export class WebhookService {
   constructor(private readonly options: WebhookServiceOptions) {}
 
   async create(org: Org, input: WebhookInput, context: CallContext) {
+    const { store } = this.options;
+    try {
+      return await store.run("createWebhook", await this.#prepare(org, input), context);
+    } catch (error) {
+      if (!(error instanceof Problem && error.code === "address_refused")) throw error;
+      // If this is a repeat, the address was allowed the first time, and the caller still needs that answer's secret.
+      return this.#once<ResultOf<"createWebhook">>(context, () => Promise.reject(error));
+    }
+  }
+
+  async #prepare(org: Org, input: WebhookInput) {
     const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = input;
     const wrongSecret = secret === undefined ? undefined : secretProblem(secret);
     if (wrongSecret) throw new Problem("invalid_field", wrongSecret, "secret");
     const { target, warnings } = await this.#checkUrl(org, url);
     const defaults = defaultConfig(target, generateSigningKey(signature_scheme, secret));
     const config = applyChanges(defaults, { ordering: this.options.defaultOrdering, ...settings });
-    return this.options.store.run(
-      "createWebhook",
-      { orgId: org.id, config, firstSequence: first_sequence, warnings },
-      context,
-    );
+    return { orgId: org.id, config, firstSequence: first_sequence, warnings };
   }
 
   async update(org: Org, id: string, { url, active, ...settings }: WebhookPatch, context: CallContext) {
@@ -53,18 +60,17 @@ export class WebhookService {
     return store.run("updateWebhook", { ...ref, changes: { ...settings, target }, active, warnings }, context);
   }
 
-  /** A send cannot be undone, so its key is claimed before it and given its answer after. */
-  async test(
-    ref: WebhookRef,
-    event: { type: string; data: string },
-    { idempotency: call }: CallContext,
-  ): Promise<TestResult> {
+  test(ref: WebhookRef, event: { type: string; data: string }, context: CallContext): Promise<TestResult> {
+    return this.#once(context, async () => this.#sendTest(await this.options.store.run("readDestination", ref), event));
+  }
+
+  /** For what no transaction can undo: the idempotency key is claimed before it, and given its answer after. */
+  async #once<Answer>({ idempotency: call }: CallContext, act: () => Promise<Answer>): Promise<Answer> {
     const { store } = this.options;
-    const destination = await store.run("readDestination", ref);
-    if (!call) return this.#sendTest(destination, event);
+    if (!call) return act();
     const earlier = await store.run("claimKey", call);
-    if (earlier) return earlier.answer as TestResult;
-    const answer = await this.#sendTest(destination, event).catch(async (error) => {
+    if (earlier) return earlier.answer as Answer;
+    const answer = await act().catch(async (error) => {
       await store.run("releaseKey", call);
       throw error;
     });
