@@ -55,18 +55,20 @@ export class Directory {
     return caller;
   }
 
-  /** Without a uid: the org `default`, for as long as it is the only one. */
-  async requireOrg(uid: string | undefined): Promise<Org> {
+  /** Without a uid: the org `default`, for as long as it is the only one. `field` is where a body would name it. */
+  async requireOrg(uid: string | undefined, field?: string): Promise<Org> {
     if (uid === undefined) {
       const implied = await this.#remember("implied org", () => this.store.run("findImpliedOrg"));
       if (implied) return implied;
-      throw new Problem("org_required", "There are several orgs. Name one in the `Inturn-Org` header.", "Inturn-Org");
+      const places = `the \`Inturn-Org\` header${field ? `, or in \`${field}\`` : ""}`;
+      throw new Problem("org_required", `There are several orgs. Name one in ${places}.`, field ?? "Inturn-Org");
     }
     const org = await this.#remember(`org ${uid}`, () => this.store.run("findOrg", uid));
     if (org) return org;
     throw new Problem(
       "org_not_found",
-      `There is no org with the uid ${JSON.stringify(uid.slice(0, 255))}. Create it with PUT /v1/orgs/{uid}.`,
+      `There is no org with the uid ${JSON.stringify(uid.slice(0, 255))}${field ? `, which \`${field}\` names` : ""}. Create it with PUT /v1/orgs/{uid}.`,
+      field,
     );
   }
 

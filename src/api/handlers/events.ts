@@ -16,7 +16,7 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
     const events = toDrafts(body.events, json, BATCH_LEVEL);
     const idOfOrg = new Map([[undefined as string | undefined, org?.id]]);
     for (const [at, { org: uid }] of body.events.entries()) {
-      const orgId = idOfOrg.get(uid) ?? (await services.directory.requireOrg(uid)).id;
+      const orgId = idOfOrg.get(uid) ?? (await services.directory.requireOrg(uid, `events[${at}].org`)).id;
       idOfOrg.set(uid, orgId);
       (events[at] as EventDraft).orgId = orgId;
     }
