@@ -2,10 +2,8 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Access } from "../protocol/access.js";
 import type { Operation } from "../protocol/api/operation.js";
 import type { Org } from "../protocol/api/orgs.js";
-import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import type { Directory } from "../services/directory.js";
-import { createRateLimit } from "../services/rate-limit.js";
 import type { Caller } from "../store/access/tokens.js";
 
 export function namedOrg(headers: IncomingHttpHeaders): string | undefined {
@@ -13,14 +11,11 @@ export function namedOrg(headers: IncomingHttpHeaders): string | undefined {
 }
 
 export function createAuthorizer(directory: Directory) {
-  const limitRequests = createRateLimit(LIMITS.requestsPerSecond, "requests a second for each org key");
-
   return async (headers: IncomingHttpHeaders, access: Access): Promise<Caller> => {
     const token = /^bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
     if (!token) throw new Problem("unauthorized", "There is no key. Send it as `Authorization: Bearer KEY`.");
     const caller = await directory.authenticate(token);
     if (caller.kind === "link") throw new Problem("unauthorized", "A console link is no key. Open it in a browser.");
-    if (caller.org) limitRequests(caller.id);
 
     const needed = access[caller.role];
     if (!needed)

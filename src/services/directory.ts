@@ -2,9 +2,11 @@ import { LRUCache } from "lru-cache";
 import type { Clock } from "../delivery/clock.js";
 import { SCOPES } from "../protocol/access.js";
 import type { Org } from "../protocol/api/orgs.js";
+import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { type Caller, hashToken, SETTING_ORIGIN } from "../store/access/tokens.js";
 import type { Store } from "../store/store.js";
+import { createRateLimit } from "./rate-limit.js";
 
 /** So a revocation on another server takes effect here within a second. */
 const FRESH_MS = 750;
@@ -27,6 +29,7 @@ export class Directory {
   readonly #cache = new LRUCache<string, { askedAt: number; answer: Promise<unknown> }>({ max: 10_000 });
   /** Operators whose keys live in this process only, by the hash of their key. */
   readonly #builtIn = new Map<string, Caller>();
+  readonly #limitRequests = createRateLimit(LIMITS.requestsPerSecond, "requests a second for each org key");
 
   constructor(
     private readonly store: Store,
@@ -52,6 +55,8 @@ export class Directory {
         "The key, link or session is not valid: it may be mistyped, revoked, used or expired.",
       );
     }
+    // Sessions share the limit of the key that they came from, or signing in again would multiply it.
+    if (caller.org) this.#limitRequests(`${caller.org.id} ${caller.origin}`);
     return caller;
   }
 
