@@ -6,7 +6,8 @@ export type Filter = Record<string, unknown>;
 export type FilterSubject = Record<string, unknown>;
 type Test = (value: unknown) => boolean;
 
-const ROOTS = ["data", "type", "object", "api_version", "id", "created_at"];
+/** The paths outside `data` that lead to a string. */
+const TEXT_PATHS = ["type", "object.type", "object.id", "api_version", "id", "created_at"];
 const MOST_CHOICES = 1000;
 const COMPARISONS = {
   $gt: <T>(value: T, bound: T) => value > bound,
@@ -94,14 +95,29 @@ function compileCondition(field: string, condition: unknown): Test {
   return (value) => tests.every((test) => test(value));
 }
 
+/** Publishing takes a whole number in `object.id` as its digits, so a filter must read it the same way. */
+function numbersAsDigits(field: string, condition: unknown): unknown {
+  return JSON.parse(JSON.stringify(condition), (key, value) => {
+    if (typeof value !== "number") return value;
+    if (Object.hasOwn(COMPARISONS, key))
+      throw invalidField(`${field}.${key}`, "must be a string, since this field is text.");
+    return String(scalar(field, value));
+  });
+}
+
 /** Turns a filter into a test that every condition holds. Throws a Problem that names a bad condition. */
 export function compileFilter(filter: Filter): (subject: FilterSubject) => boolean {
   const conditions = Object.entries(filter).map(([dotted, condition]) => {
     const path = dotted.split(".");
-    if (!ROOTS.includes(path[0] ?? "") || path.includes("")) {
-      throw invalidField(`filter.${dotted}`, `must be a dotted path that starts with one of ${ROOTS.join(", ")}.`);
+    const field = `filter.${dotted}`;
+    if (TEXT_PATHS.includes(dotted)) return { path, test: compileCondition(field, numbersAsDigits(field, condition)) };
+    if ((path[0] !== "data" && dotted !== "object") || path.includes("")) {
+      throw invalidField(
+        field,
+        `must be a dotted path that starts with data, or one of object, ${TEXT_PATHS.join(", ")}.`,
+      );
     }
-    return { path, test: compileCondition(`filter.${dotted}`, condition) };
+    return { path, test: compileCondition(field, condition) };
   });
   return (subject) => conditions.every(({ path, test }) => test(valueAt(subject, path)));
 }
