@@ -6,6 +6,8 @@ import { compileFilter } from "./filter.js";
 import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
 
 export const REDACTED = "[redacted]";
+/** Publishing holds the filters of all an org's webhooks in memory. */
+export const MOST_FILTER_BYTES = 64 * 1024;
 
 /** The settings as they may be shown: credentials in `url` and the values of `headers` are redacted. */
 export type VisibleSettings = Omit<WebhookSettings, "retry_schedule"> & { retry_schedule: string[] | null };
@@ -69,6 +71,8 @@ export function requestHeaders({ target, headers }: WebhookSecrets): Record<stri
 }
 
 export function checkConfig({ settings, secrets }: WebhookConfig): void {
+  if (Buffer.byteLength(JSON.stringify(settings.filter)) > MOST_FILTER_BYTES)
+    throw invalidField("filter", `is larger than ${MOST_FILTER_BYTES} bytes as JSON. Shorten its lists.`);
   if (settings.filter) compileFilter(settings.filter);
   if (settings.retry_schedule && !parseSchedule(settings.retry_schedule))
     throw invalidField("retry_schedule", SCHEDULE_RULE);
