@@ -1,4 +1,4 @@
-import { STATUS_CODES } from "node:http";
+import { maxHeaderSize, STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
 import Fastify, { type FastifyInstance } from "fastify";
 import { ACCESS } from "../protocol/access.js";
@@ -19,12 +19,17 @@ export interface AppOptions {
   frameOrigins: string[];
 }
 
+function connectionProblem(code: string | undefined): Problem {
+  if (code === "ERR_HTTP_REQUEST_TIMEOUT")
+    return new Problem("request_timeout", `The request did not arrive within ${REQUEST_TIMEOUT_MS / 1000} s.`);
+  if (code === "HPE_HEADER_OVERFLOW")
+    return new Problem("too_large", `The URL and headers are larger than ${maxHeaderSize / 1024} KiB. Shorten them.`);
+  return new Problem("unreadable_request", `This is not a readable HTTP request (${code}).`);
+}
+
 /** Answers what Node's own parser refuses, before there is a request. */
 function refuseConnection(error: Error & { code?: string }, socket: Socket): void {
-  const problem =
-    error.code === "ERR_HTTP_REQUEST_TIMEOUT"
-      ? new Problem("request_timeout", `The request did not arrive within ${REQUEST_TIMEOUT_MS / 1000} s.`)
-      : new Problem("unreadable_request", `This is not a readable HTTP request (${error.code}).`);
+  const problem = connectionProblem(error.code);
   const body = problemText(problem);
   const head = `HTTP/1.1 ${problem.status} ${STATUS_CODES[problem.status]}\r\ncontent-type: ${PROBLEM_TYPE}`;
   if (socket.writable) socket.write(`${head}\r\ncontent-length: ${body.length}\r\nconnection: close\r\n\r\n${body}`);
