@@ -1,3 +1,4 @@
+import { isIPv6 } from "node:net";
 import { resolve } from "node:path";
 import { networkProblem } from "../delivery/address-guard.js";
 import { proxyUrlProblem } from "../delivery/proxy.js";
@@ -31,8 +32,23 @@ function oneOf<const Value extends string>(...values: Value[]) {
 }
 
 function url(example: string, ...protocols: string[]) {
-  return (text: string) =>
-    protocols.includes(URL.parse(text)?.protocol ?? "") ? text : refuse(`must be a URL like ${example}.`);
+  return (text: string) => {
+    const parsed = URL.parse(text);
+    return parsed?.host && protocols.includes(parsed.protocol) ? text : refuse(`must be a URL like ${example}.`);
+  };
+}
+
+function readHost(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, "$1");
+  return isIPv6(host) || /^[\w.-]+$/.test(host)
+    ? host
+    : refuse("must be an address or a host name with no port, like 127.0.0.1 or 0.0.0.0.");
+}
+
+function readPublicUrl(text: string): string {
+  const { origin, pathname, username, password } = new URL(url("https://hooks.example.com", "http:", "https:")(text));
+  if (username || password) refuse("must hold no credentials: it goes into links and mail.");
+  return origin + pathname.replace(/\/+$/, "");
 }
 
 function matching(pattern: RegExp, rule: string) {
@@ -52,7 +68,7 @@ export const readEncryptionKey = matching(
 );
 
 const READERS = {
-  host: matching(/^[\w.:%-]+$/, "an address or a host name, like 127.0.0.1 or 0.0.0.0"),
+  host: readHost,
   port: (text) =>
     /^\d{1,5}$/.test(text) && Number(text) < 65_536 ? Number(text) : refuse("must be a number from 0 to 65535."),
   dataDir: (text) => resolve(text),
@@ -72,8 +88,7 @@ const READERS = {
   userAgent: matching(/^[ -~]{1,255}$/, "at most 255 printable ASCII characters"),
   smtpUrl: url("smtps://user:password@mail.example.com", "smtp:", "smtps:"),
   mailFrom: matching(/^[^\p{Cc}]+@[^\p{Cc}]+$/u, "a mail address, like hooks@example.com"),
-  publicUrl: (text) =>
-    new URL(url("https://hooks.example.com", "http:", "https:")(text)).href.replace(/\/*([?#].*)?$/, ""),
+  publicUrl: readPublicUrl,
   frameOrigins: (text) =>
     list(text).map((origin) =>
       matching(/^https?:\/\/(\*\.)?[\w.-]+(:\d+)?$/, "origins like https://app.example.com")(origin.replace(/\/$/, "")),
