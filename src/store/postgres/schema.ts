@@ -36,15 +36,22 @@ const COORDINATION = `
 
 const PUBLISH = String.raw`
   create function publish(
-    type text, data json, org text default null, object_type text default null, object_id text default null,
+    type text, data anycompatible, org text default null, object_type text default null, object_id text default null,
     idempotency_key text default null, api_version text default null, id text default null
   ) returns void language plpgsql security definer set search_path = inturn, pg_temp as $$
   declare
-    body text := btrim(data::text, E' \t\r\n');
+    body text;
     brackets text;
     its_org bigint;
     fault text;
   begin
+    -- Checked before any cast, since the cast of a caller's own type would run with this function's rights.
+    if pg_typeof(data) <> all ('{text,varchar,json,jsonb}'::regtype[]) then
+      raise exception 'inturn.publish: data must be json, jsonb or JSON text. Wrap it in to_json().'
+        using errcode = 'invalid_parameter_value';
+    end if;
+    body := btrim(data::text, E' \t\r\n');
+
     if org is not null then
       select orgs.id into its_org from orgs where uid = org;
     elsif not exists (select from orgs where orgs.id > 1 and uid is not null) then
@@ -82,6 +89,7 @@ const PUBLISH = String.raw`
       raise exception 'inturn.publish: %.', fault using errcode = 'invalid_parameter_value';
     end if;
 
+    perform body::json;
     insert into outbox (org_id, event_id, type, api_version, object_type, object_id, idempotency_key, size, data)
     values (its_org, id, type, api_version, object_type, object_id, idempotency_key, octet_length(body), body);
     perform pg_notify('${CHANNEL}', '');
