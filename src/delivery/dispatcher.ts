@@ -43,6 +43,7 @@ export class Dispatcher implements Member {
 
   /** Lets attempts in flight finish and records them, waiting at most `patienceMs`, then hands the webhooks over. */
   async stop(patienceMs: number): Promise<void> {
+    this.#membership?.releaseAll();
     this.#stopped = true;
     clearInterval(this.#sweeper);
     await Promise.race([this.#close(() => true), sleep(patienceMs, undefined, { ref: false })]);

@@ -22,6 +22,8 @@ export interface Membership {
   owns(slot: number): boolean;
   /** Whether the lease was proved so lately that an attempt started now ends before another server can take over. */
   mayStart(): boolean;
+  /** Hands over each slot as soon as it is quiet, so that one slow attempt does not hold up the rest at a stop. */
+  releaseAll(): void;
   leave(): Promise<void>;
 }
 

@@ -24,7 +24,9 @@ export class Coordinator implements Membership {
   /** Slots that are being given up: true once nothing of theirs is in flight. */
   readonly #releasing = new Map<number, boolean>();
   readonly #repeaters: Repeater[] = [];
+  #renewer: Repeater | undefined;
   #isTaken = false;
+  #isLeaving = false;
   #provedAt = Number.NEGATIVE_INFINITY;
   #heardAt = Number.NEGATIVE_INFINITY;
   #snapshot: string | undefined;
@@ -59,12 +61,18 @@ export class Coordinator implements Membership {
     const repeat = (everyMs: number, work: () => Promise<void>) =>
       new Repeater(everyMs, work, (error) => this.member.report(error));
     const poller = repeat(POLL_EVERY_MS, () => this.#poll());
+    this.#renewer = repeat(RENEW_EVERY_MS, () => this.#renew());
     this.#repeaters.push(
       poller,
-      repeat(RENEW_EVERY_MS, () => this.#renew()),
+      this.#renewer,
       repeat(TRIM_EVERY_MS, () => this.#transact(BEGIN_WRITE, trimSignals)),
     );
     this.#stopListening = listen(this.url, () => poller.runSoon());
+  }
+
+  releaseAll(): void {
+    this.#isLeaving = true;
+    for (const slot of [...this.#owned]) this.#release(slot);
   }
 
   async leave(): Promise<void> {
@@ -99,7 +107,7 @@ export class Coordinator implements Membership {
     const released = [...this.#releasing].filter(([, quiet]) => quiet).map(([slot]) => slot);
     const standing = await this.#transact(BEGIN_WRITE, async (query) => {
       if (!this.#isTaken) await takeLease(query, this.lease);
-      return renewLease(query, this.lease, released);
+      return renewLease(query, this.lease, released, this.#isLeaving);
     });
     this.#isTaken = standing !== undefined;
     if (!standing) return this.#startAfresh();
@@ -116,7 +124,11 @@ export class Coordinator implements Membership {
     const { lease } = this;
     this.#owned.delete(slot);
     this.#releasing.set(slot, false);
-    void this.member.release(slot).then(() => lease === this.lease && this.#releasing.set(slot, true));
+    void this.member.release(slot).then(() => {
+      if (lease !== this.lease) return;
+      this.#releasing.set(slot, true);
+      this.#renewer?.runSoon();
+    });
   }
 
   async #startAfresh(): Promise<void> {

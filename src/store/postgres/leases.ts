@@ -22,20 +22,27 @@ export interface Standing {
 }
 
 /** Renews the lease, ends those of dead servers, and takes free slots up to a fair share. Nothing if it has expired. */
-export async function renewLease(query: Query, lease: string, released: number[]): Promise<Standing | undefined> {
+export async function renewLease(
+  query: Query,
+  lease: string,
+  released: number[],
+  leaving: boolean,
+): Promise<Standing | undefined> {
   const { rows } = await query<{ renewed: boolean; live: string[]; slots: number[] }>(
-    `with renewed as (update servers set expires_at = ${EXPIRY} where id = $1 and expires_at > clock_timestamp() returning id),
+    `with renewed as (
+        update servers set expires_at = ${EXPIRY}, leaving = $3 where id = $1 and expires_at > clock_timestamp() returning id),
       ended as (delete from servers where id in (
         select id from servers where expires_at <= now() and id <> $1 for update skip locked))
     select exists (select from renewed) as renewed,
-      array(select id from servers where expires_at > now() order by id) as live,
+      array(select id from servers where expires_at > now() and not leaving order by id) as live,
       array(select slot from slots where owner = $1 and slot <> all($2)) as slots`,
-    [lease, released],
+    [lease, released, leaving],
   );
   const { renewed, live, slots } = rows[0] as (typeof rows)[number];
   if (!renewed) return undefined;
   if (released.length > 0)
     await query("update slots set owner = null where owner = $1 and slot = any($2)", [lease, released]);
+  if (leaving) return { share: 0, slots };
 
   const share = Math.floor(SLOTS / live.length) + (live.indexOf(lease) < SLOTS % live.length ? 1 : 0);
   if (slots.length >= share) return { share, slots };

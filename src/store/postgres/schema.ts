@@ -23,7 +23,8 @@ const TUNING = `
 `;
 
 const COORDINATION = `
-  create table servers (id text primary key, expires_at timestamptz not null) with (fillfactor = 50);
+  create table servers (id text primary key, expires_at timestamptz not null, leaving boolean not null default false)
+    with (fillfactor = 50);
   create table slots (slot integer primary key, owner text references servers on delete set null);
   insert into slots select generate_series(0, ${SLOTS - 1});
 

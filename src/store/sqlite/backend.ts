@@ -47,7 +47,7 @@ export async function openSqlite(file: string, config: StoreConfig, now: number)
     },
     async join(member) {
       queueMicrotask(() => member.adopt(Array.from({ length: SLOTS }, (_, slot) => slot)));
-      return { lease: "", owns: () => true, mayStart: () => true, leave: async () => {} };
+      return { lease: "", owns: () => true, mayStart: () => true, releaseAll: () => {}, leave: async () => {} };
     },
     async close() {
       if (closed) return;
