@@ -25,6 +25,7 @@ export class Coordinator implements Membership {
   readonly #releasing = new Map<number, boolean>();
   readonly #repeaters: Repeater[] = [];
   #renewer: Repeater | undefined;
+  #pollFailed = false;
   #isTaken = false;
   #isLeaving = false;
   #provedAt = Number.NEGATIVE_INFINITY;
@@ -56,8 +57,12 @@ export class Coordinator implements Membership {
 
   async start(): Promise<void> {
     // Signals are followed from before the first slot is taken, so that nothing falls between the two.
-    await this.#poll();
-    await this.#renew();
+    await this.#poll()
+      .then(() => this.#renew())
+      .catch(async (error) => {
+        await this.#pool.close();
+        throw error;
+      });
     const repeat = (everyMs: number, work: () => Promise<void>) =>
       new Repeater(everyMs, work, (error) => this.member.report(error));
     const poller = repeat(POLL_EVERY_MS, () => this.#poll());
@@ -95,7 +100,12 @@ export class Coordinator implements Membership {
 
   async #poll(): Promise<void> {
     const askedAt = performance.now();
-    const news = await this.#transact(BEGIN_READ, (query) => readNews(query, this.sender, this.#snapshot));
+    const afterFailure = this.#pollFailed;
+    this.#pollFailed = true;
+    const news = await this.#transact(BEGIN_READ, (query) =>
+      readNews(query, this.sender, this.#snapshot, afterFailure),
+    );
+    this.#pollFailed = false;
     this.#snapshot = news.snapshot;
     this.member.apply(news);
     this.#heardAt = askedAt;
@@ -109,8 +119,9 @@ export class Coordinator implements Membership {
       if (!this.#isTaken) await takeLease(query, this.lease);
       return renewLease(query, this.lease, released, this.#isLeaving);
     });
-    this.#isTaken = standing !== undefined;
-    if (!standing) return this.#startAfresh();
+    // A crash or failover of the database may have undone a commit that gave this server a slot.
+    this.#isTaken = standing !== undefined && [...this.#owned].every((slot) => standing.slots.includes(slot));
+    if (!standing || !this.#isTaken) return this.#startAfresh();
     this.#provedAt = askedAt;
 
     for (const slot of released) this.#releasing.delete(slot);

@@ -6,6 +6,9 @@ import { CHANNEL } from "./schema.js";
 // Each commit that concerns a lane leaves a row in `signals`, which every server reads by polling. NOTIFY only says
 // "poll now", so a lost notification, or a pooler that drops them all, costs time and nothing else.
 
+/** After a crash PostgreSQL gives out again the ids of its last transactions, if they had not reached the disk. */
+const REUSED_AFTER_CRASH = 1000;
+
 type Signal = Pick<Changes, "changed" | "woken">;
 
 export function toSignal({ changed, woken, handedOff }: Changes): Signal {
@@ -32,11 +35,17 @@ export interface News extends Signal {
 }
 
 /** Reads the signals of every transaction that has committed since a snapshot, in whatever order they began. */
-export async function readNews(query: Query, sender: string, since: string | undefined): Promise<News> {
+export async function readNews(
+  query: Query,
+  sender: string,
+  since: string | undefined,
+  afterFailure: boolean,
+): Promise<News> {
   const { rows } = await query<{ snapshot: string; signals: string[]; orgs: number[] }>(
     `select pg_current_snapshot()::text as snapshot,
       array(
-        select changes from signals where xid >= pg_snapshot_xmax($1) and sender <> $2
+        select changes from signals
+        where xid >= greatest(pg_snapshot_xmax($1)::text::bigint - $3, 0)::text::xid8 and $1 is not null and sender <> $2
         union all
         select changes from signals where xid = any(array(select pg_snapshot_xip($1))) and sender <> $2
       ) as signals,
@@ -48,7 +57,7 @@ export async function readNews(query: Query, sender: string, since: string | und
           from waiting where org_id is not null
         ) select org_id from waiting where org_id is not null
       ) as orgs`,
-    [since ?? null, sender],
+    [since ?? null, sender, afterFailure ? REUSED_AFTER_CRASH : 0],
   );
   const { snapshot, signals, orgs } = rows[0] as (typeof rows)[number];
   const parsed = signals.map((text): Signal => JSON.parse(text));
