@@ -1,4 +1,5 @@
 import { Problem } from "../protocol/problem.js";
+import { checkEncryptionKey } from "./migrations.js";
 import type { Transaction } from "./transaction.js";
 
 export const KEY_LIFE_MS = 24 * 3_600_000;
@@ -66,6 +67,7 @@ export async function saveAnswer(
   tx: Transaction,
   { call, answer }: { call: IdempotentCall; answer: unknown },
 ): Promise<void> {
+  await checkEncryptionKey(tx.db, tx.cipher);
   await tx.db
     .updateTable("idempotency")
     .set({ answer: tx.cipher.seal({ answer }, answerPlace(call)), expires_at: tx.now + KEY_LIFE_MS })

@@ -48,12 +48,18 @@ export async function migrate(
       .execute();
   }
   if (found < scripts.length) await db.updateTable("meta").set({ format: scripts.length }).execute();
+  await checkEncryptionKey(db, cipher);
+}
 
+export class WrongEncryptionKey extends Error {}
+
+/** Also for later use: a server that was frozen or cut off during a rotation must not go on with the old key. */
+export async function checkEncryptionKey(db: Kysely<Tables>, cipher: Cipher): Promise<void> {
   const { key_check } = await db.selectFrom("meta").select("key_check").executeTakeFirstOrThrow();
   try {
     cipher.open(key_check, KEY_CHECK_PLACE);
   } catch {
-    throw new Error(
+    throw new WrongEncryptionKey(
       "INTURN_ENCRYPTION_KEY (or encryption.key) is not the key that this database's secrets were encrypted with. Give that key.",
     );
   }

@@ -60,7 +60,7 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
         ),
       ),
     async join(member) {
-      coordinator = new Coordinator(url, member);
+      coordinator = new Coordinator(url, member, memory.cipher);
       await coordinator.start();
       return coordinator;
     },

@@ -1,7 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Member, Membership } from "../backend.js";
+import type { Cipher } from "../cipher.js";
+import { checkEncryptionKey } from "../migrations.js";
 import { Repeater } from "../repeater.js";
 import type { Changes } from "../transaction.js";
+import { connectionOn } from "./connection.js";
 import { endLease, renewLease, takeLease } from "./leases.js";
 import { listen } from "./listener.js";
 import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
@@ -36,6 +39,7 @@ export class Coordinator implements Membership {
   constructor(
     private readonly url: string,
     private readonly member: Member,
+    private readonly cipher: Cipher,
   ) {
     this.#pool = new Pool(url, 3, 5000);
   }
@@ -116,7 +120,10 @@ export class Coordinator implements Membership {
     const askedAt = performance.now();
     const released = [...this.#releasing].filter(([, quiet]) => quiet).map(([slot]) => slot);
     const standing = await this.#transact(BEGIN_WRITE, async (query) => {
-      if (!this.#isTaken) await takeLease(query, this.lease);
+      if (!this.#isTaken) {
+        await takeLease(query, this.lease);
+        await checkEncryptionKey(connectionOn(query).db, this.cipher);
+      }
       return renewLease(query, this.lease, released, this.#isLeaving);
     });
     // A crash or failover of the database may have undone a commit that gave this server a slot.

@@ -12,6 +12,7 @@ import { Ledger, type Queue } from "../deliveries/ledger.js";
 import { firstWaiting, segmentsOf } from "../deliveries/placement.js";
 import { makeRetriesDue } from "../deliveries/requeue.js";
 import { patternWarnings } from "../events/catalog.js";
+import { checkEncryptionKey } from "../migrations.js";
 import { lockOrg } from "../org-lock.js";
 import { newPublicId } from "../public-id.js";
 import { freshVersion, isIn, type Transaction } from "../transaction.js";
@@ -85,6 +86,7 @@ export async function createWebhook(
     throw new Problem("limit_reached", `An org may have at most ${LIMITS.webhooksPerOrg} webhooks. Delete one first.`);
   }
   await requireFreeUid(tx, orgId, config.settings.uid);
+  await checkEncryptionKey(tx.db, tx.cipher);
   const publicId = newPublicId("wh");
   const { id } = await tx.db
     .insertInto("webhooks")
