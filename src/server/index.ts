@@ -93,7 +93,8 @@ export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): I
   }
 
   async function open(): Promise<Instance> {
-    await stopping;
+    // A stop that failed has told its own caller.
+    await stopping?.catch(() => {});
     instance = await startInstance(settings, { clock, log });
     instance.services.directory.addOperator(apiKey, operatorNamed("The application", null));
     return instance;
@@ -137,8 +138,12 @@ export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): I
         throw error;
       }
     },
-    publish: ((event, publishOptions = {}) =>
-      publishDirectly(() => running().services, event, publishOptions)) as Inturn<Events>["publish"],
+    publish: (async (event, publishOptions: PublishOptions & { transaction?: Queryable } = {}) => {
+      if (publishOptions.transaction && !settings.databaseUrl) {
+        throw new Error("`transaction` needs Inturn on PostgreSQL. Set `databaseUrl` to that transaction's database.");
+      }
+      return publishDirectly(() => running().services, event, publishOptions);
+    }) as Inturn<Events>["publish"],
     client: createClient<Events>({ url: "http://localhost", apiKey, fetch, retries: 0 }),
     handler(request, response) {
       if (!instance)
