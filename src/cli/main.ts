@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { backupCommand } from "./commands/backup.js";
 import { consoleCommand } from "./commands/console.js";
 import { deliveriesCommand } from "./commands/deliveries.js";
 import { demoCommand } from "./commands/demo.js";
@@ -9,8 +10,11 @@ import { eventsCommand } from "./commands/events.js";
 import { importCommand } from "./commands/import.js";
 import { keysCommand } from "./commands/keys.js";
 import { listenCommand } from "./commands/listen.js";
+import { migrateCommand } from "./commands/migrate.js";
 import { orgsCommand } from "./commands/orgs.js";
 import { receiveCommand } from "./commands/receive.js";
+import { restoreCommand } from "./commands/restore.js";
+import { rotateEncryptionKeyCommand } from "./commands/rotate-encryption-key.js";
 import { sendCommand } from "./commands/send.js";
 import { serveCommand } from "./commands/serve.js";
 import { verifyCommand } from "./commands/verify.js";
@@ -37,7 +41,11 @@ const program = new Command("inturn")
   .addCommand(orgsCommand)
   .addCommand(keysCommand)
   .addCommand(importCommand)
-  .addCommand(consoleCommand);
+  .addCommand(consoleCommand)
+  .addCommand(backupCommand)
+  .addCommand(restoreCommand)
+  .addCommand(migrateCommand)
+  .addCommand(rotateEncryptionKeyCommand);
 
 // A reader that has had enough, as in `inturn events | head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

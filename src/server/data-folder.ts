@@ -19,6 +19,10 @@ export function pathsIn(dataDir: string) {
   return {
     database: join(dataDir, "inturn.db"),
     encryptionKey: join(dataDir, "encryption.key"),
+    /** There only while a rotation is under way. */
+    nextEncryptionKey: join(dataDir, "encryption.key.next"),
+    /** There once the data has moved to PostgreSQL. */
+    moved: join(dataDir, "moved-to-postgresql"),
     operatorKey: join(dataDir, "operator.key"),
   };
 }
@@ -34,6 +38,13 @@ export function prepareFolder(dataDir: string): void {
   }
 }
 
+/** Waits until a file, or a folder's list of names, is on disk. */
+export function flush(path: string): void {
+  const handle = openSync(path, "r");
+  fsyncSync(handle);
+  closeSync(handle);
+}
+
 /** Writes a key file whole and durably, unless it is there already, and gives what it holds. */
 export function ensureKeyFile(path: string, key: string): string {
   if (!existsSync(path)) {
@@ -41,9 +52,7 @@ export function ensureKeyFile(path: string, key: string): string {
     try {
       writeFileSync(draft, `${key}\n`, { mode: 0o600, flush: true });
       linkSync(draft, path);
-      const folder = openSync(dirname(path), "r");
-      fsyncSync(folder);
-      closeSync(folder);
+      flush(dirname(path));
     } catch (error) {
       // Another server, starting at the same moment, may have written it.
       if (!existsSync(path)) throw new Error(`INTURN_DATA_DIR cannot be written to: ${(error as Error).message}`);
@@ -54,7 +63,8 @@ export function ensureKeyFile(path: string, key: string): string {
   return readFileSync(path, "utf8").trim();
 }
 
-export function findEncryptionKey({ encryptionKey, databaseUrl, dataDir }: Settings): string {
+/** The key of a database that exists already. */
+export function requireEncryptionKey({ encryptionKey, databaseUrl, dataDir }: Settings): string {
   if (encryptionKey) return encryptionKey;
   if (databaseUrl) {
     throw new Error(
@@ -62,11 +72,45 @@ export function findEncryptionKey({ encryptionKey, databaseUrl, dataDir }: Setti
     );
   }
   const paths = pathsIn(dataDir);
-  if (existsSync(paths.database) && !existsSync(paths.encryptionKey)) {
+  if (!existsSync(paths.encryptionKey)) {
     throw new Error(
       `The encryption key is missing: put ${paths.encryptionKey} back, or set INTURN_ENCRYPTION_KEY. The stored secrets cannot be read without it.`,
     );
   }
-  const key = ensureKeyFile(paths.encryptionKey, randomBytes(32).toString("base64"));
+  const key = readFileSync(paths.encryptionKey, "utf8");
   return readNamed(`${paths.encryptionKey} (in place of INTURN_ENCRYPTION_KEY)`, readEncryptionKey, key);
+}
+
+export const newEncryptionKey = () => randomBytes(32).toString("base64");
+
+/** The key to start with, which is generated for a new SQLite database. */
+export function findEncryptionKey(settings: Settings): string {
+  const paths = pathsIn(settings.dataDir);
+  if (!settings.encryptionKey && !settings.databaseUrl) {
+    if (existsSync(paths.nextEncryptionKey)) {
+      throw new Error(
+        "A rotation of the encryption key was interrupted. Run `inturn rotate-encryption-key` to finish it.",
+      );
+    }
+    if (!existsSync(paths.database)) ensureKeyFile(paths.encryptionKey, newEncryptionKey());
+  }
+  return requireEncryptionKey(settings);
+}
+
+/** Gives the SQLite file, for commands that must not create one. */
+export function requireDatabaseFile(dataDir: string): string {
+  const { database } = pathsIn(dataDir);
+  if (existsSync(database)) return database;
+  throw new Error(
+    `There is no database in ${dataDir}. Set INTURN_DATA_DIR or INTURN_DATABASE_URL as the server has them.`,
+  );
+}
+
+/** Two copies of one installation would send the same sequence numbers for different events. */
+export function refuseIfMoved(dataDir: string): void {
+  const { moved } = pathsIn(dataDir);
+  if (!existsSync(moved)) return;
+  throw new Error(
+    `The data in ${dataDir} has moved to PostgreSQL. Set INTURN_DATABASE_URL. To go back to this older copy, stop the servers on PostgreSQL and run \`inturn restore --in-place\`.`,
+  );
 }

@@ -7,7 +7,7 @@ import type { Clock } from "../delivery/clock.js";
 import type { Log } from "../services/log.js";
 import { Services } from "../services/services.js";
 import { lockFolder } from "../store/folder-lock.js";
-import { findEncryptionKey, prepareFolder } from "./data-folder.js";
+import { findEncryptionKey, prepareFolder, refuseIfMoved } from "./data-folder.js";
 import { openStore } from "./open-store.js";
 import { provideOperatorKey } from "./operator-key.js";
 import type { Settings } from "./settings.js";
@@ -57,6 +57,7 @@ export async function startInstance(settings: Settings, { clock, log }: { clock:
     if (!settings.databaseUrl) {
       prepareFolder(settings.dataDir);
       undo.push(await lockFolder(settings.dataDir));
+      refuseIfMoved(settings.dataDir);
     }
     const encryptionKey = findEncryptionKey(settings);
     const store = await openStore(settings, encryptionKey, () => clock.now());

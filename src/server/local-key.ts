@@ -1,10 +1,9 @@
-import { existsSync } from "node:fs";
 import { systemClock } from "../delivery/clock.js";
 import { type Role, SCOPES_OF_ROLE, type Scope } from "../protocol/access.js";
 import type { Key } from "../protocol/api/keys.js";
 import { Directory, operatorNamed } from "../services/directory.js";
 import { keyGrant } from "../services/grants.js";
-import { findEncryptionKey, pathsIn } from "./data-folder.js";
+import { findEncryptionKey, requireDatabaseFile } from "./data-folder.js";
 import { openStore } from "./open-store.js";
 import { settingsFromEnvironment } from "./setting-names.js";
 import { readSettings } from "./settings.js";
@@ -28,11 +27,7 @@ export async function createKeyInDatabase({
   org,
 }: LocalKeyRequest): Promise<Key & { key: string }> {
   const settings = readSettings({ ...settingsFromEnvironment(env), ...(dataDir && { dataDir }) });
-  if (!settings.databaseUrl && !existsSync(pathsIn(settings.dataDir).database)) {
-    throw new Error(
-      `There is no database in ${settings.dataDir}. Set INTURN_DATA_DIR or INTURN_DATABASE_URL as the server has them.`,
-    );
-  }
+  if (!settings.databaseUrl) requireDatabaseFile(settings.dataDir);
   const store = await openStore(settings, findEncryptionKey(settings));
   try {
     const maker = operatorNamed("inturn keys create", null);

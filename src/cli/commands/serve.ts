@@ -11,7 +11,13 @@ import {
 import { print } from "../terminal.js";
 
 /** Read by other commands, so they are no typos. */
-const CLIENT_VARIABLES = ["INTURN_URL", "INTURN_API_KEY", "INTURN_ORG", "INTURN_WEBHOOK_SECRET"];
+const CLIENT_VARIABLES = [
+  "INTURN_URL",
+  "INTURN_API_KEY",
+  "INTURN_ORG",
+  "INTURN_WEBHOOK_SECRET",
+  "INTURN_NEW_ENCRYPTION_KEY",
+];
 
 function refusePasswords(flags: SettingOptions): void {
   for (const [name, value] of Object.entries(flags) as [SettingName, string][]) {

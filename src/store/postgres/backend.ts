@@ -1,11 +1,12 @@
 import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
+import type { Cipher } from "../cipher.js";
 import { migrate } from "../migrations.js";
 import { isWrite, type OperationName, runOperation } from "../operations.js";
-import { createMemory, type Memory, type StoreConfig } from "../transaction.js";
+import { createMemory, type StoreConfig } from "../transaction.js";
 import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
-import { BEGIN_READ, BEGIN_WRITE, Pool } from "./pool.js";
+import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
 import { SCRIPTS } from "./schema.js";
 import { signalStatement } from "./signals.js";
 
@@ -19,22 +20,22 @@ function beginFor(name: OperationName): string {
     case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`;
 }
 
-function migrateUnderLock(pool: Pool, { cipher }: Memory, now: number): Promise<void> {
-  return pool.transact(`${BEGIN_WRITE} select pg_advisory_xact_lock(${LOCKS.migration})`, async (query) => {
-    const { rows } = await query<{ has_schema: boolean; has_meta: boolean; encoding: string }>(`
+/** Takes the migration lock until the transaction ends. True if the schema had no tables before. */
+export async function migrateSchema(query: Query, cipher: Cipher, now: number): Promise<boolean> {
+  await query(`select pg_advisory_xact_lock(${LOCKS.migration})`);
+  const { rows } = await query<{ has_schema: boolean; has_meta: boolean; encoding: string }>(`
       select exists (select from pg_namespace where nspname = 'inturn') as has_schema,
         exists (select from pg_tables where schemaname = 'inturn' and tablename = 'meta') as has_meta,
         current_setting('server_encoding') as encoding`);
-    if (rows[0]?.encoding !== "UTF8")
-      throw new Error("INTURN_DATABASE_URL names a database whose encoding is not UTF8. Use one that is.");
-    if (!rows[0].has_schema) await query("create schema inturn");
-    await migrate(
-      { db: connectionOn(query).db, scripts: SCRIPTS, runScript: query, isEmpty: !rows[0].has_meta },
-      cipher,
-      now,
-    );
-    await query("commit");
-  });
+  if (rows[0]?.encoding !== "UTF8")
+    throw new Error("INTURN_DATABASE_URL names a database whose encoding is not UTF8. Use one that is.");
+  if (!rows[0].has_schema) await query("create schema inturn");
+  await migrate(
+    { db: connectionOn(query).db, scripts: SCRIPTS, runScript: query, isEmpty: !rows[0].has_meta },
+    cipher,
+    now,
+  );
+  return !rows[0].has_meta;
 }
 
 export async function openPostgres(url: string, config: StoreConfig, now: number): Promise<Backend> {
@@ -42,7 +43,7 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
   const memory = createMemory(config);
   let coordinator: Coordinator | undefined;
   try {
-    await migrateUnderLock(pool, memory, now);
+    await pool.transact(BEGIN_WRITE, (query) => migrateSchema(query, memory.cipher, now).then(() => query("commit")));
   } catch (error) {
     await pool.close();
     if (!(error instanceof Problem)) throw error;
