@@ -60,6 +60,15 @@ describe("dev", () => {
     await expect.poll(() => taken).toEqual([1, 2, 3]);
   });
 
+  it("gives up on an event that the app refuses while it takes others, and says so", async () => {
+    const app = await localHttp(({ body }, response) => response.writeHead(body.includes("a.bad") ? 500 : 204).end());
+    const dev = await startDev(userProject(), app.url);
+    await dev.run("webhooks", "update", "dev", "--retry-schedule", "5ms");
+    for (const type of ["a.bad", "a.good"]) await dev.run("send", type, "1");
+    await dev.prints(/a\.good {2}204/);
+    await dev.prints(/a\.bad {2}500 \(gave up\)/);
+  });
+
   it("says so when the app's 410 disables the webhook", async () => {
     const dev = await startDev(userProject(), (await localHttp((_, response) => response.writeHead(410).end())).url);
     await dev.run("send", "a.b", "1");

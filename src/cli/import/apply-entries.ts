@@ -19,7 +19,7 @@ export interface ImportOutcome {
   stoppedBy?: string;
 }
 
-/** Calls that arrive together share one commit on the server. */
+/** Enough to keep a distant server busy. */
 const CALLS_AT_ONCE = 32;
 
 const emptyTally = (): Tally => ({ created: 0, updated: 0, unchanged: 0, uncertain: 0 });

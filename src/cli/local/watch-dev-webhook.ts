@@ -36,6 +36,7 @@ export async function watchDevWebhook(
 ): Promise<void> {
   let settledThrough = 0;
   let printed = new Map<number, string>();
+  const exhaustedAt = new Map<number, number>();
   let lastStatus = "active";
 
   const isFromEarlierRun = ({ at }: Attempt) => Date.parse(at) < startedAt;
@@ -52,10 +53,13 @@ export async function watchDevWebhook(
       const attempt = attempts.at(-1);
       if (!attempt || isFromEarlierRun(attempt) || status === "pending" || status === "skipped") continue;
       const answer = describeAnswer(attempt);
-      printed.set(id, status + answer);
-      if (before.get(id) === status + answer) continue;
-      printForwarded({ event_id, type, status, answer });
-      exhausted ||= status === "exhausted";
+      // It is called given up only if it stays exhausted after the resume that follows this look.
+      const justExhausted = status === "exhausted" && exhaustedAt.get(id) !== attempt.number;
+      if (justExhausted) exhaustedAt.set(id, attempt.number);
+      exhausted ||= justExhausted;
+      const shown = justExhausted ? "retrying" : status;
+      printed.set(id, shown + answer);
+      if (before.get(id) !== shown + answer) printForwarded({ event_id, type, status: shown, answer });
     }
     const firstOpen = deliveries.find((delivery) => !isSettled(delivery));
     settledThrough = firstOpen ? firstOpen.id - 1 : (deliveries.at(-1)?.id ?? settledThrough);
