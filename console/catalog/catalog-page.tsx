@@ -1,7 +1,6 @@
 import { Group } from "@mantine/core";
 import { BookOpen, Plus } from "lucide-react";
 import { useState } from "react";
-import { Link } from "react-router";
 import type { CatalogEntry } from "../../src/client/index.js";
 import { useAddressState } from "../data/address-state.js";
 import { useCatalog } from "../data/reads.js";
@@ -11,6 +10,7 @@ import { SearchFilter } from "../ui/filters.js";
 import { Opens } from "../ui/opens.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
+import { RowLink } from "../ui/row-link.js";
 import { Rows } from "../ui/rows.js";
 import { Tag } from "../ui/tag.js";
 import { DeclareTypeDialog } from "./declare-type-dialog.js";
@@ -31,11 +31,7 @@ export default function CatalogPage() {
     hasNextPage: (matches?.length ?? 0) > shown,
     fetchNextPage: () => setShown(shown + ROWS_AT_A_TIME),
   };
-  const name = (entry: CatalogEntry) => (
-    <Link className="row-link" to={to(`/catalog/${entry.name}`)}>
-      <code>{entry.name}</code>
-    </Link>
-  );
+  const name = (entry: CatalogEntry) => <RowLink to={to(`/catalog/${entry.name}`)}>{entry.name}</RowLink>;
   const declare = (
     <Opens variant="filled" leftSection={<Plus size={16} />} dialog={(close) => <DeclareTypeDialog onClose={close} />}>
       Declare a type
@@ -56,7 +52,7 @@ export default function CatalogPage() {
           list={list}
           rowKey={(entry) => entry.name}
           columns={[
-            { title: "Type", cell: name },
+            { title: "Type", width: 17, narrowWidth: 10, cell: name },
             { title: "Description", cell: (entry) => <span className="muted">{entry.description ?? "–"}</span> },
             {
               title: "Schema",

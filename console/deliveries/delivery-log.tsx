@@ -1,6 +1,5 @@
 import { Group, Stack } from "@mantine/core";
 import { Inbox, SearchX } from "lucide-react";
-import { Link } from "react-router";
 import type { Delivery } from "../../src/client/index.js";
 import { useAddressState } from "../data/address-state.js";
 import { LIVE, usePages } from "../data/queries.js";
@@ -10,6 +9,7 @@ import { Empty } from "../ui/empty.js";
 import { SearchFilter, StatusFilter } from "../ui/filters.js";
 import { Opens } from "../ui/opens.js";
 import { Panel } from "../ui/panel.js";
+import { RowLink } from "../ui/row-link.js";
 import { Rows } from "../ui/rows.js";
 import { Ago } from "../ui/time.js";
 import { DELIVERY_STATUSES, DeliveryTag, deliveryPath, LastAnswer } from "./delivery-parts.js";
@@ -25,11 +25,7 @@ export function DeliveryLog({ webhookId }: { webhookId: string }) {
     (api, page) => api.deliveries.list(webhookId, { ...filters, ...page }),
     { every: LIVE },
   );
-  const link = (delivery: Delivery) => (
-    <Link className="row-link" to={to(deliveryPath(delivery))}>
-      {delivery.type}
-    </Link>
-  );
+  const link = (delivery: Delivery) => <RowLink to={to(deliveryPath(delivery))}>{delivery.type}</RowLink>;
   const empty = Object.values(filters).some(Boolean) ? (
     <Empty icon={SearchX} title="No delivery matches">
       Try fewer filters. An event's id must be whole and exact.

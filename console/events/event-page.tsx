@@ -13,6 +13,7 @@ import { withoutScheme } from "../ui/format.js";
 import { Loaded } from "../ui/loaded.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
+import { RowLink } from "../ui/row-link.js";
 import { Rows } from "../ui/rows.js";
 import { Moment } from "../ui/time.js";
 
@@ -20,9 +21,7 @@ function Destination({ delivery }: { delivery: Delivery }) {
   const { to } = useScope();
   const webhook = useWebhook(delivery.webhook_id, false).data;
   return (
-    <Link className="row-link" to={to(deliveryPath(delivery))}>
-      {webhook ? withoutScheme(webhook.url) : delivery.webhook_id}
-    </Link>
+    <RowLink to={to(deliveryPath(delivery))}>{webhook ? withoutScheme(webhook.url) : delivery.webhook_id}</RowLink>
   );
 }
 

@@ -1,6 +1,5 @@
 import { Group } from "@mantine/core";
 import { Activity, SearchX } from "lucide-react";
-import { Link } from "react-router";
 import { type Client, type EventOf, type FeedQuery, InturnError } from "../../src/client/index.js";
 import { useAddressState } from "../data/address-state.js";
 import { LIVE, usePages } from "../data/queries.js";
@@ -9,6 +8,7 @@ import { Empty } from "../ui/empty.js";
 import { SearchFilter } from "../ui/filters.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
+import { RowLink } from "../ui/row-link.js";
 import { Rows } from "../ui/rows.js";
 import { Ago } from "../ui/time.js";
 import { PeriodFilter } from "./period-filter.js";
@@ -42,9 +42,7 @@ export default function EventsPage() {
   );
   const link = (event: EventOf) => (
     <>
-      <Link className="row-link" to={to(`/events/${event.id}`, { org: event.org })}>
-        {event.type}
-      </Link>
+      <RowLink to={to(`/events/${event.id}`, { org: event.org })}>{event.type}</RowLink>
       <code className="clip muted narrow-only">{event.object?.id}</code>
     </>
   );
@@ -78,7 +76,12 @@ export default function EventsPage() {
             { title: "Type", cell: link },
             { title: "Object", wideOnly: true, cell: object },
             !!allOrgs && { title: "Org", width: 7, cell: (event) => <span className="clip">{event.org}</span> },
-            { title: "Event id", wideOnly: true, cell: (event) => <code className="clip muted">{event.id}</code> },
+            {
+              title: "Event id",
+              width: 10,
+              wideOnly: true,
+              cell: (event) => <code className="clip muted">{event.id}</code>,
+            },
             { title: "Published", width: 6.5, alignEnd: true, cell: (event) => <Ago time={event.created_at} /> },
           ]}
           empty={empty}

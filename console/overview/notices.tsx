@@ -1,4 +1,3 @@
-import { Link } from "react-router";
 import type { EventOf } from "../../src/client/index.js";
 import type { NoticeData, NoticeType } from "../../src/protocol/notices.js";
 import { SLOW, usePages } from "../data/queries.js";
@@ -6,6 +5,7 @@ import { summarize } from "../deliveries/answers.js";
 import { useScope } from "../session/scope.js";
 import { withoutScheme } from "../ui/format.js";
 import { Panel } from "../ui/panel.js";
+import { RowLink } from "../ui/row-link.js";
 import { Rows } from "../ui/rows.js";
 import { Tag, type Tone } from "../ui/tag.js";
 import { Ago } from "../ui/time.js";
@@ -40,9 +40,9 @@ export function Notices() {
     { every: SLOW },
   );
   const link = (notice: EventOf) => (
-    <Link className="row-link" to={to(`/webhooks/${notice.object?.id}`, { org: notice.org })}>
+    <RowLink to={to(`/webhooks/${notice.object?.id}`, { org: notice.org })}>
       {withoutScheme(dataOf(notice)?.webhook.url ?? notice.object?.id ?? "")}
-    </Link>
+    </RowLink>
   );
   return (
     <Panel title="Notices" flush>

@@ -13,10 +13,10 @@ function total({ active, paused, disabled }: Stats["webhooks"]): number {
 }
 
 function census(counts: Stats["webhooks"], allOrgs: boolean | undefined): string {
-  const troubles = (["failing", "paused", "disabled"] as const)
+  const stopped = (["paused", "disabled"] as const)
     .filter((state) => counts[state] > 0)
     .map((state) => `${formatCount(counts[state])} ${state}`);
-  return [countOf(total(counts), "webhook") + (allOrgs ? " across all orgs" : ""), ...troubles].join(" · ");
+  return [countOf(total(counts), "webhook") + (allOrgs ? " across all orgs" : ""), ...stopped].join(" · ");
 }
 
 export function OverviewPage() {

@@ -1,7 +1,8 @@
 import { Group, Stack } from "@mantine/core";
 import { ChevronLeft } from "lucide-react";
-import { Fragment, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { Link } from "react-router";
+import { Breakable } from "./breakable.js";
 
 interface PageProps {
   title: string;
@@ -10,16 +11,6 @@ interface PageProps {
   back?: { to: string; label: string };
   actions?: ReactNode;
   children: ReactNode;
-}
-
-function breakAfterSlashes(text: string): ReactNode {
-  return text.split(/(?<=\/)/).map((part, index) => (
-    // biome-ignore lint/suspicious/noArrayIndexKey: the parts of a text never change places
-    <Fragment key={index}>
-      {index > 0 && <wbr />}
-      {part}
-    </Fragment>
-  ));
 }
 
 export function Page({ title, badge, lead, back, actions, children }: PageProps) {
@@ -37,7 +28,9 @@ export function Page({ title, badge, lead, back, actions, children }: PageProps)
             </Link>
           )}
           <Group gap="xs">
-            <h1>{breakAfterSlashes(title)}</h1>
+            <h1>
+              <Breakable>{title}</Breakable>
+            </h1>
             {badge}
           </Group>
           {lead && <p className="muted">{lead}</p>}

@@ -1,7 +1,7 @@
-import { Link } from "react-router";
 import type { Webhook } from "../../src/client/index.js";
 import { useScope } from "../session/scope.js";
 import { withoutScheme } from "../ui/format.js";
+import { RowLink } from "../ui/row-link.js";
 import { Tag } from "../ui/tag.js";
 
 export function WebhookTag({ webhook }: { webhook: Webhook }) {
@@ -14,11 +14,7 @@ export function WebhookTag({ webhook }: { webhook: Webhook }) {
 
 export function WebhookRowLink({ webhook }: { webhook: Webhook }) {
   const { to } = useScope();
-  return (
-    <Link className="row-link" title={webhook.url} to={to(`/webhooks/${webhook.id}`, { org: webhook.org })}>
-      {withoutScheme(webhook.url)}
-    </Link>
-  );
+  return <RowLink to={to(`/webhooks/${webhook.id}`, { org: webhook.org })}>{withoutScheme(webhook.url)}</RowLink>;
 }
 
 /** Why a webhook is not sending as it should, in a few words. */

@@ -67,7 +67,7 @@ export default function WebhooksPage() {
               wideOnly: true,
               cell: ({ org }) => <span className="clip">{org}</span>,
             },
-            { title: "Events", width: 14, wideOnly: true, cell: ({ events }) => <CodeList items={events} limit={2} /> },
+            { title: "Events", width: 12, wideOnly: true, cell: ({ events }) => <CodeList items={events} limit={2} /> },
             { title: "Status", width: 5.5, cell: (webhook) => <WebhookTag webhook={webhook} /> },
             { title: "Waiting", width: 5, wideOnly: true, alignEnd: true, cell: ({ backlog }) => formatCount(backlog) },
             { title: "Last success", width: 7, wideOnly: true, alignEnd: true, cell: lastSuccess },
