@@ -96,7 +96,7 @@ export function Sidebar({ orgName, token }: { orgName: string; token: string }) 
         </a>
         <SchemeSwitch />
         {!isFramed && <SignOut token={token} />}
-        <Text px={10} mt={6} size="xs" c="dimmed" truncate>
+        <Text px={10} mt={6} size="xs" c="dimmed" truncate title={caller.name}>
           {capitalize(caller.role)} · {caller.name}
         </Text>
       </Stack>

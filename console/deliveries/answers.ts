@@ -40,7 +40,8 @@ export function advise({ status_code: status }: Outcome): string {
     return "The receiver refused the request. Check that it has this webhook's secret, and verifies the raw body.";
   }
   if ([404, 405].includes(status)) return "Nothing there accepts a POST. Check the path in the URL.";
-  if (status === 410) return "A 410 tells the sender that the receiver is gone for good.";
+  if (status === 410)
+    return "A 410 means gone for good. If it is not, make the receiver answer otherwise, or change the URL.";
   if (status === 413) return "The body is too large for the receiver. Raise its limit, or choose thin payloads.";
   if (status === 429) return "The receiver asks for fewer requests. A rate limit on this webhook may help.";
   if (status >= 502 && status <= 504) return "The receiver seems down or overloaded. Check that it is running.";

@@ -15,5 +15,5 @@ export function PublishHint() {
     "-H 'Content-Type: application/json'",
     `-d '{"type": "invoice.paid", "data": {"total": 4200}}'`,
   ];
-  return <Code label="command" text={command.join(" \\\n  ")} />;
+  return <Code source label="command" text={command.join(" \\\n  ")} />;
 }

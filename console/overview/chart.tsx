@@ -37,7 +37,6 @@ function chartOptions({ type, titles, formatValue }: ChartProps, ink: typeof INK
     elements: {
       bar: { borderRadius: 2 },
       line: { borderWidth: 1.5, borderJoinStyle: "round" },
-      point: { radius: 1.25 },
     },
     scales: {
       x: {
@@ -95,6 +94,8 @@ export default function Chart(props: ChartProps) {
         data: values,
         backgroundColor: color,
         borderColor: color,
+        // A value without neighbours draws no line.
+        pointRadius: values.map((_, index) => ((values[index - 1] ?? values[index + 1] ?? null) === null ? 3 : 0)),
       })),
     };
     chart.current.update();

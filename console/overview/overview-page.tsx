@@ -6,7 +6,8 @@ import { Panel } from "../ui/panel.js";
 import { NoWebhooks } from "../webhooks/add-webhook.js";
 import { NeedsAttention } from "./needs-attention.js";
 import { Notices } from "./notices.js";
-import { StatsView, useStats } from "./stats-view.js";
+import { StatsView } from "./stats-view.js";
+import { useStats } from "./use-stats.js";
 
 function total({ active, paused, disabled }: Stats["webhooks"]): number {
   return active + paused + disabled;

@@ -1,17 +1,14 @@
 import { Box, Center, ColorSwatch, Group, SegmentedControl, Stack } from "@mantine/core";
 import { lazy, type ReactNode, Suspense } from "react";
 import type { Stats } from "../../src/client/index.js";
-import { useAddressState } from "../data/address-state.js";
-import { LIVE, useRead } from "../data/queries.js";
-import { useScope } from "../session/scope.js";
 import { formatCount, formatLatency } from "../ui/format.js";
 import { Loaded } from "../ui/loaded.js";
 import { Panel } from "../ui/panel.js";
 import type { ChartProps } from "./chart.js";
+import { RANGES, useStats } from "./use-stats.js";
 
 const Chart = lazy(() => import("./chart.js"));
 
-const RANGES = ["1h", "24h", "7d", "30d"] as const;
 const DAY_SECONDS = 86_400;
 
 function Figure({ label, value, children }: { label: string; value: string; children: ReactNode }) {
@@ -109,13 +106,6 @@ function Charts({ stats: { buckets, totals, step_seconds } }: { stats: Stats }) 
       />
     </div>
   );
-}
-
-export function useStats(webhookId?: string) {
-  const { allOrgs } = useScope();
-  const [range = "24h", setRange] = useAddressState("range", RANGES);
-  const filters = { range, webhook_id: webhookId, all_orgs: allOrgs };
-  return { range, setRange, query: useRead(["stats", filters], (api) => api.stats.get(filters), { every: 2 * LIVE }) };
 }
 
 export function StatsView({ webhookId }: { webhookId?: string }) {

@@ -62,7 +62,7 @@ export function OperationPage({ entry }: { entry: Entry }) {
         </Stack>
         <Stack miw={0}>
           <Panel title="Request">
-            {entry.path && <Code label="command" text={curlCommand(entry, new URL(".", location.href).href)} />}
+            {entry.path && <Code source label="command" text={curlCommand(entry, new URL(".", location.href).href)} />}
             {!entry.path && body && <Json label="body" text={JSON.stringify(sample(body, false))} />}
           </Panel>
           {answer && (

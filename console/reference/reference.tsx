@@ -36,11 +36,11 @@ function Contents({ entries }: { entries: Entry[] }) {
       </NavLink>
       {byGroup(matches).map(([group, members]) => (
         <div key={group}>
-          <Text size="xs" fw={600} c="dimmed" px={10} mt="sm" mb={2}>
+          <Text fw={650} px={10} mt="md" mb={2}>
             {group}
           </Text>
           {members.map(({ slug, summary }) => (
-            <NavLink key={slug} className="nav-link" to={`/${slug}`}>
+            <NavLink key={slug} className="nav-link minor" to={`/${slug}`}>
               {summary}
             </NavLink>
           ))}

@@ -19,9 +19,17 @@ function CopyButton({ text, label }: { text: string; label: string }) {
   );
 }
 
-export function Code({ text, label, children }: { text: string; label: string; children?: ReactNode }) {
+interface CodeProps {
+  text: string;
+  label: string;
+  /** For commands and source code, which scroll sideways rather than wrap. */
+  source?: boolean;
+  children?: ReactNode;
+}
+
+export function Code({ text, label, source, children }: CodeProps) {
   return (
-    <figure className="code" aria-label={label}>
+    <figure className="code" data-source={source} aria-label={label}>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable by keyboard */}
       <pre tabIndex={0}>{children ?? text}</pre>
       <CopyButton text={text} label={label} />

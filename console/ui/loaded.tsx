@@ -1,4 +1,4 @@
-import { Box, Center, Loader } from "@mantine/core";
+import { Center, Loader } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Failure } from "./failure.js";
 
@@ -20,9 +20,9 @@ export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<D
   return (
     <>
       {error && (
-        <Box p="sm">
+        <div className="load-failure">
           <Failure error={error} />
-        </Box>
+        </div>
       )}
       {data === undefined ? !error && <Loading /> : children(data)}
     </>

@@ -70,10 +70,13 @@ export function QueueExplanation({ webhook }: { webhook: Webhook }) {
   const active = webhook.status === "active";
   // In the parallel orderings one object can be stuck while others succeed, and keep the failure count at nought.
   const enabled = !active || webhook.consecutive_failures > 0 || webhook.backlog > 0;
-  const queue = useRead(["queue", webhook.id], (api) => api.webhooks.queue(webhook.id), { every: LIVE, enabled }).data;
+  const { data: queue, isLoading } = useRead(["queue", webhook.id], (api) => api.webhooks.queue(webhook.id), {
+    every: LIVE,
+    enabled,
+  });
   const head = webhook.backlog > 0 ? queue?.head : undefined;
   const retrying = active && head?.status === "retrying" ? head : undefined;
-  if (active && !retrying && webhook.consecutive_failures === 0) return null;
+  if (isLoading || (active && !retrying && webhook.consecutive_failures === 0)) return null;
 
   const failure = retrying?.attempts.at(-1) ?? queue?.last_failure;
   const title =

@@ -24,7 +24,7 @@ export function VerificationCode({ webhook }: { webhook: Webhook }) {
           <Tabs.Panel key={language} value={language}>
             <Stack gap="xs">
               <Code label="install command" text={install} />
-              <Code label="verification code" text={code} />
+              <Code source label="verification code" text={code} />
             </Stack>
           </Tabs.Panel>
         ))}

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { NOTICE_DESCRIPTIONS } from "#dist/protocol/notices";
 import { minify } from "#dist/protocol/raw-json";
 import { formatSpan } from "../../console/ui/format.js";
 import { indentJson } from "../../console/ui/json-text.js";
@@ -30,7 +31,7 @@ test("the tree groups types by prefix, and keeps notices out of *", () => {
   const outline = ({ pattern, children }) => (children.length > 0 ? { [pattern]: children.map(outline) } : pattern);
   expect(typeTree(names.map((name) => ({ name }))).map(outline)).toEqual([
     { "*": ["card", { "card.*": [{ "card.limit.*": ["card.limit.raised"] }, "card.verified"] }] },
-    { "webhook.*": ["webhook.paused"] },
+    { "webhook.*": Object.keys(NOTICE_DESCRIPTIONS) },
   ]);
 });
 

@@ -1,5 +1,6 @@
 import type { CatalogEntry } from "../../../src/client/index.js";
-import { matchesPattern } from "../../../src/protocol/patterns.js";
+import { NOTICE_DESCRIPTIONS } from "../../../src/protocol/notices.js";
+import { isReservedType, matchesPattern } from "../../../src/protocol/patterns.js";
 
 /** A type, or a group of types whose `pattern` ends in `*`. */
 export interface TypeNode {
@@ -16,8 +17,7 @@ export function covers(wider: string, pattern: string): boolean {
 /** Its roots are `*`, and `webhook.*` for the notices that `*` leaves out. */
 export function typeTree(catalog: CatalogEntry[]): TypeNode[] {
   const everything: TypeNode = { pattern: "*", children: [] };
-  const notices: TypeNode = { pattern: "webhook.*", children: [] };
-  const groups = new Map([everything, notices].map((root) => [root.pattern, root]));
+  const groups = new Map([["*", everything]]);
 
   function groupOf(words: string[]): TypeNode {
     const pattern = [...words, "*"].join(".");
@@ -30,8 +30,14 @@ export function typeTree(catalog: CatalogEntry[]): TypeNode[] {
     return group;
   }
 
-  for (const { name, description } of catalog) {
+  for (const { name, description } of catalog.filter((entry) => !isReservedType(entry.name))) {
     groupOf(name.split(".").slice(0, -1)).children.push({ pattern: name, description, children: [] });
   }
-  return [everything, notices];
+  // The catalog has a notice only once it has been sent, which is too late to subscribe to it.
+  const notices = Object.entries(NOTICE_DESCRIPTIONS).map(([pattern, description]) => ({
+    pattern,
+    description,
+    children: [],
+  }));
+  return [everything, { pattern: "webhook.*", children: notices }];
 }

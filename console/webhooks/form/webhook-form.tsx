@@ -1,6 +1,6 @@
 import { Accordion, Button, Group, Stack, TextInput } from "@mantine/core";
 import { useForm } from "@mantine/form";
-import { useRef, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Link } from "react-router";
 import { type Client, InturnError, type Webhook } from "../../../src/client/index.js";
 import { useAction } from "../../data/queries.js";
@@ -27,6 +27,7 @@ function repeatedHeaderError(headers: Values["headers"]): string | null {
 export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: WebhookFormProps<Saved>) {
   const [initial] = useState(() => toValues(webhook));
   const [openSections, setOpenSections] = useState<string[]>([]);
+  const [refusals, setRefusals] = useState(0);
   const element = useRef<HTMLFormElement>(null);
   const form = useForm({
     initialValues: initial,
@@ -40,8 +41,12 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
   function reveal(field: string) {
     const section = SECTIONS.find(({ fields }) => fields.includes(field));
     if (section) setOpenSections((open) => [...new Set([...open, section.title])]);
-    requestAnimationFrame(() => element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus());
+    setRefusals((count) => count + 1);
   }
+
+  useEffect(() => {
+    if (refusals > 0) element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
+  }, [refusals]);
 
   const action = useAction((api) => save(api, form.values, initial), {
     onSuccess: onSaved,
