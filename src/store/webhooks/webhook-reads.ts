@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
 import type { Webhook, WebhookStatus } from "../../protocol/api/webhooks.js";
 import { type PageQuery, pageById } from "../paging.js";
@@ -23,7 +24,11 @@ export async function listWebhooks(tx: Transaction, query: WebhookQuery): Promis
   const page = pageById("webhooks", query);
   // Across orgs, walking the narrow table finds rare states many times faster.
   const id = query.orgId === undefined && query.uid === undefined ? "queues.webhook_id" : "webhooks.id";
-  let found = selectShownWebhooks(tx).where(id, ">", page.after).orderBy(id).limit(page.fetch);
+  // Uncast, PostgreSQL would take the cursor for the column's type, and fail on one that is too large for it.
+  let found = selectShownWebhooks(tx)
+    .where(id, ">", sql<number>`cast(${page.after} as bigint)`)
+    .orderBy(id)
+    .limit(page.fetch);
   if (query.orgId !== undefined) found = found.where("webhooks.org_id", "=", query.orgId);
   if (query.status !== undefined) found = found.where("status", "=", query.status);
   if (query.failing !== undefined) found = found.where("failures", query.failing ? ">" : "=", 0);
