@@ -1,12 +1,14 @@
 import { sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
 import type { Webhook, WebhookStatus } from "../../protocol/api/webhooks.js";
-import { type PageQuery, pageById } from "../paging.js";
-import type { Transaction } from "../transaction.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { countFitting, type PageQuery, pageById } from "../paging.js";
+import { isIn, type Transaction } from "../transaction.js";
 import {
   type Destination,
   requireWebhook,
   selectShownWebhooks,
+  selectWebhooks,
   showWebhook,
   showWebhookById,
   toDestination,
@@ -25,7 +27,9 @@ export async function listWebhooks(tx: Transaction, query: WebhookQuery): Promis
   // Across orgs, walking the narrow table finds rare states many times faster.
   const id = query.orgId === undefined && query.uid === undefined ? "queues.webhook_id" : "webhooks.id";
   // Uncast, PostgreSQL would take the cursor for the column's type, and fail on one that is too large for it.
-  let found = selectShownWebhooks(tx)
+  let found = selectWebhooks(tx)
+    .clearSelect()
+    .select(["webhooks.id", sql<number>`octet_length(settings)`.as("size")])
     .where(id, ">", sql<number>`cast(${page.after} as bigint)`)
     .orderBy(id)
     .limit(page.fetch);
@@ -33,7 +37,14 @@ export async function listWebhooks(tx: Transaction, query: WebhookQuery): Promis
   if (query.status !== undefined) found = found.where("status", "=", query.status);
   if (query.failing !== undefined) found = found.where("failures", query.failing ? ">" : "=", 0);
   if (query.uid !== undefined) found = found.where("webhooks.uid", "=", query.uid);
-  return page.of(await found.execute(), (row) => showWebhook(tx, row));
+  const sizes = await found.execute();
+  const fitting = countFitting(sizes, LIMITS.pageBytes, (row) => row.size);
+  const { data: ids, ...place } = page.of(sizes, (row) => row.id, fitting);
+  const rows = await selectShownWebhooks(tx)
+    .where(isIn(tx, "webhooks.id", ids))
+    .orderBy("webhooks.id")
+    .execute();
+  return { data: rows.map((row) => showWebhook(tx, row)), ...place };
 }
 
 export async function getWebhook(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
