@@ -100,6 +100,8 @@ export function addRoutes(
       bodyLimit,
       // Before the body is read, so that a stranger cannot make the server hold one.
       async onRequest(request, reply) {
+        // The label is not used, and Fastify would refuse one that is empty or malformed.
+        if (request.headers["content-type"] !== undefined) request.headers["content-type"] = "application/json";
         if (access === "public") return;
         request.caller = await authorize(request.headers, access);
         bodies.admit(request.caller, request.headers, bodyLimit, reply.raw);
