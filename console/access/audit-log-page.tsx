@@ -5,6 +5,7 @@ import type { AuditEntry } from "../../src/client/index.js";
 import { useAddressState } from "../data/address-state.js";
 import { SLOW, usePages } from "../data/queries.js";
 import { useScope } from "../session/scope.js";
+import { Breakable } from "../ui/breakable.js";
 import { Empty } from "../ui/empty.js";
 import { SearchFilter } from "../ui/filters.js";
 import { capitalize } from "../ui/format.js";
@@ -42,7 +43,7 @@ export function AuditLog({ target, showsTarget }: { target: string | undefined; 
           { title: "Change", cell: describeChange },
           !!showsTarget && { title: "Target", wideOnly: true, cell: targetCell },
           !!allOrgs && { title: "Org", width: 8, wideOnly: true, cell: (entry) => entry.org ?? "–" },
-          { title: "By", cell: (entry) => entry.actor.name },
+          { title: "By", cell: (entry) => <Breakable>{entry.actor.name}</Breakable> },
           { title: "When", width: 6.5, alignEnd: true, cell: (entry) => <Ago time={entry.at} /> },
         ]}
         empty={

@@ -33,12 +33,12 @@ function revokeButton(key: Key) {
 }
 
 export default function KeysPage() {
-  const { allOrgs } = useScope();
+  const { allOrgs, pickedOrg } = useScope();
   const keys = usePages(["keys"], (api, page) => api.keys.list(page));
   return (
     <Page
       title="API keys"
-      lead="Keys let programs use the API. They are not the secrets that sign deliveries."
+      lead={`Keys let programs use the API. ${pickedOrg ? "Operator keys are listed under All orgs." : "They are not the secrets that sign deliveries."}`}
       actions={
         <Opens variant="filled" leftSection={<Plus size={16} />} dialog={(close) => <NewKeyDialog onClose={close} />}>
           Create key

@@ -43,7 +43,7 @@ export default function EventsPage() {
   const link = (event: EventOf) => (
     <>
       <RowLink to={to(`/events/${event.id}`, { org: event.org })}>{event.type}</RowLink>
-      <code className="clip muted narrow-only">{event.object?.id}</code>
+      <code className="clip muted narrow-only">{[event.org, event.object?.id].filter(Boolean).join(" · ")}</code>
     </>
   );
   const object = ({ object }: EventOf) => (
@@ -75,7 +75,12 @@ export default function EventsPage() {
           columns={[
             { title: "Type", cell: link },
             { title: "Object", wideOnly: true, cell: object },
-            !!allOrgs && { title: "Org", width: 7, cell: (event) => <span className="clip">{event.org}</span> },
+            !!allOrgs && {
+              title: "Org",
+              width: 7,
+              wideOnly: true,
+              cell: (event) => <span className="clip">{event.org}</span>,
+            },
             {
               title: "Event id",
               width: 10,

@@ -55,7 +55,9 @@ export function OrgSwitcher({ label, staysOnPage }: { label: string; staysOnPage
           onChange={(event) => setText(event.target.value)}
         />
         <Combobox.Options aria-label="Orgs">
-          {!staysOnPage && !text && <Combobox.Option value={ALL_ORGS}>All orgs</Combobox.Option>}
+          {!staysOnPage && !text && orgs.data?.data.length !== 1 && (
+            <Combobox.Option value={ALL_ORGS}>All orgs</Combobox.Option>
+          )}
           {!canList && search && <Combobox.Option value={search}>{search}</Combobox.Option>}
           {orgs.data?.data.map((org) => (
             <Combobox.Option key={org.uid} value={org.uid}>

@@ -67,7 +67,10 @@ export function ScopeProvider({ token, children }: { token: string; children: Re
       can: (access) => allows(ACCESS[access], caller),
       to: (path, { org: target = org, ...query } = {}) =>
         // Pages about one thing name their org, so that a saved address still works once there are more orgs.
-        address(path, { org: isOperator && (pickedOrg || path.lastIndexOf("/") > 0 || !org) ? target : "", ...query }),
+        address(path, {
+          org: isOperator && (!onlyOrg || path.lastIndexOf("/") > 0 || target !== onlyOrg.uid) ? target : "",
+          ...query,
+        }),
     };
   }, [identity.data, orgInAddress, serverApi]);
 

@@ -1,5 +1,5 @@
 import { Button, Group, Modal, Stack } from "@mantine/core";
-import { type ReactNode, type SubmitEvent, useEffect, useState } from "react";
+import type { ReactNode, SubmitEvent } from "react";
 import { Failure } from "./failure.js";
 
 export interface Closable {
@@ -9,14 +9,13 @@ export interface Closable {
 interface DialogProps extends Closable {
   title: string;
   wide?: boolean;
-  /** It shows something that cannot be shown again, so a stray click or key must not close it. */
+  /** A stray click or key must not close it. */
   guarded?: boolean;
   children: ReactNode;
 }
 
 /** A dialog is open for as long as it is rendered, so each opening starts with fresh state. */
 export function Dialog({ title, wide, guarded, onClose, children }: DialogProps) {
-  useOpenerFocus();
   return (
     <Modal
       opened
@@ -29,12 +28,6 @@ export function Dialog({ title, wide, guarded, onClose, children }: DialogProps)
       <Stack>{children}</Stack>
     </Modal>
   );
-}
-
-/** Gives the focus back, once the calling component is gone, to what had it before. */
-function useOpenerFocus(): void {
-  const [opener] = useState(document.activeElement);
-  useEffect(() => () => (opener as HTMLElement | null)?.focus({ preventScroll: true }), [opener]);
 }
 
 interface FormDialogProps extends DialogProps {
@@ -62,7 +55,8 @@ export function FormDialog({
     if (!validate?.().hasErrors) action.mutate();
   };
   return (
-    <Dialog {...dialog}>
+    // The answer that is on its way may hold a secret.
+    <Dialog guarded={action.isPending} {...dialog}>
       <form onSubmit={submit}>
         <Stack>
           {children}

@@ -28,6 +28,16 @@ export function optionalJsonError(text: string): string | null {
   }
 }
 
+/** For valid JSON that is sent as a value, not as text. */
+export function roundedNumberError(text: string): string | null {
+  let rounded = false;
+  JSON.parse(text.trim() || "null", (_key, value) => {
+    rounded ||= typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+    return value;
+  });
+  return rounded ? `Numbers beyond ${Number.MAX_SAFE_INTEGER} would be rounded, and cannot be used here.` : null;
+}
+
 export function parseOptionalJson<Value>(text: string): Value | null {
   return text.trim() ? JSON.parse(text) : null;
 }

@@ -8,7 +8,14 @@ import { createTheme, MantineProvider } from "@mantine/core";
 import { type ReactNode, StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 
-const dialog = { defaultProps: { lockScroll: false, padding: "lg", closeButtonProps: { "aria-label": "Close" } } };
+const dialog = {
+  defaultProps: {
+    lockScroll: false,
+    overlayProps: { backgroundOpacity: 0.4 },
+    padding: "lg",
+    closeButtonProps: { "aria-label": "Close" },
+  },
+};
 
 const theme = createTheme({
   primaryColor: "indigo",

@@ -15,8 +15,7 @@ export function AddWebhook({ children }: { children: string }) {
 export function NoWebhooks() {
   return (
     <Empty icon={Webhook} title="No webhooks yet" next={<AddWebhook>Add the first webhook</AddWebhook>}>
-      A webhook is a URL of yours. Each event that it subscribes to is posted there, signed, and retried until it
-      arrives.
+      A webhook is a URL of yours. Each event that it subscribes to is posted there, signed, and retried if it fails.
     </Empty>
   );
 }

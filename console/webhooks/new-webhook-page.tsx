@@ -38,7 +38,10 @@ function Created({ webhook }: { webhook: Answer<"createWebhook"> }) {
       ))}
       <Panel title="Signing secret">
         <p role="alert">
-          <strong>Copy it now: it is not shown again.</strong> Give it to your receiver as <code>WEBHOOK_SECRET</code>.
+          <strong>Copy it now: it is not shown again.</strong>{" "}
+          {webhook.public_key
+            ? "It signs only the second signature header."
+            : "Give it to your receiver as WEBHOOK_SECRET."}
         </p>
         <Code label="secret" text={webhook.secret} />
       </Panel>

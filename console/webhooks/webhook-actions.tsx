@@ -17,11 +17,9 @@ export function WebhookActions({ webhook }: { webhook: Webhook }) {
   const menuButton = useRef<HTMLButtonElement>(null);
   const [asking, setAsking] = useState<"disable" | "delete">();
   const pause = useButtonAction((api) => api.webhooks.pause(id), "Paused. New events are still queued.");
-  const onClose = () => setAsking(undefined);
-  const ask = (question: typeof asking) => () => {
-    // The dialog gives the focus back to what had it, and the menu's item will be gone by then.
+  const onClose = () => {
+    setAsking(undefined);
     menuButton.current?.focus();
-    setAsking(question);
   };
   return (
     <>
@@ -39,8 +37,8 @@ export function WebhookActions({ webhook }: { webhook: Webhook }) {
         </Menu.Target>
         <Menu.Dropdown>
           {status === "active" && <Menu.Item onClick={pause.onClick}>Pause</Menu.Item>}
-          {status !== "disabled" && <Menu.Item onClick={ask("disable")}>Disable…</Menu.Item>}
-          <Menu.Item c="var(--bad)" onClick={ask("delete")}>
+          {status !== "disabled" && <Menu.Item onClick={() => setAsking("disable")}>Disable…</Menu.Item>}
+          <Menu.Item c="var(--bad)" onClick={() => setAsking("delete")}>
             Delete…
           </Menu.Item>
         </Menu.Dropdown>

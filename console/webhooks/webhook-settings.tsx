@@ -32,7 +32,7 @@ export function WebhookSettings({ webhook }: { webhook: Webhook }) {
             Order: ORDERING_CHOICES[ordering].label,
             "In flight": ordering !== "strict" && `Up to ${webhook.max_in_flight}`,
             "Rate limit": webhook.rate_limit ? `${webhook.rate_limit} a second` : "None",
-            Retries: webhook.retry_schedule ? webhook.retry_schedule.join(", ") || "None" : "The server's schedule",
+            Retries: webhook.retry_schedule?.join(", ") ?? "The server's schedule",
             Format: `${capitalize(webhook.format)}, ${webhook.payload} payload`,
             "Second signature": legacySignature ? <code>{legacySignature.header}</code> : "None",
             "Event headers": <CodeList items={Object.values(names)} />,

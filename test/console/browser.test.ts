@@ -8,7 +8,7 @@ import { type Stage, setStage } from "./stage.js";
 import { walkTests } from "./walk.js";
 
 // One file, so that the suite starts one browser.
-describe.skipIf(!programs.Chromium)("the console in Chromium", () => {
+describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_000 }, () => {
   const stage = {} as Stage;
   beforeAll(async () => {
     Object.assign(stage, await setStage());

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { NOTICE_DESCRIPTIONS } from "#dist/protocol/notices";
 import { minify } from "#dist/protocol/raw-json";
 import { formatSpan } from "../../console/ui/format.js";
-import { indentJson } from "../../console/ui/json-text.js";
+import { indentJson, roundedNumberError } from "../../console/ui/json-text.js";
 import { typeTree } from "../../console/webhooks/form/type-tree.js";
 import { toCreation, toPatch, toValues } from "../../console/webhooks/form/values.js";
 
@@ -44,6 +44,11 @@ describe("the webhook form", () => {
       rate_limit: null,
       description: "New",
     });
+  });
+
+  test("refuses a filter whose number would be rounded", () => {
+    expect(roundedNumberError('{"data.id": {"$in": [9007199254740993]}}')).toMatch(/rounded/);
+    expect(roundedNumberError('{"data.id": "9007199254740993", "data.total": 1.10}')).toBeNull();
   });
 
   test("leaves the ordering to the server unless one is chosen", () => {

@@ -81,6 +81,12 @@ export function screenTests(stage: Stage) {
     await page.goto(`${stage.url}/docs#/createWebhook`);
     await heading(page, "Register a webhook");
     await check("reference");
+    if ("viewport" in options) await button(page, "Open the menu").click();
+    await page.getByRole("button", { name: /theme$/ }).click();
+    await expect
+      .poll(() => page.locator("html").getAttribute("data-mantine-color-scheme"))
+      .not.toBe(options.colorScheme);
+    await check("the menu, in the other theme");
   });
 
   test("the first load, charts included, is under 300 KB even with gzip, and leaves out the reference", async () => {

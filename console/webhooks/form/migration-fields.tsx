@@ -48,6 +48,7 @@ export function MigrationFields({ form, creating }: FieldsProps) {
               label="First sequence number"
               description="To count on from the earlier sender."
               placeholder="1"
+              step="any"
               {...form.getInputProps("first_sequence")}
             />
           </>

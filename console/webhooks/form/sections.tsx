@@ -40,10 +40,9 @@ function PaceFields({ form, creating }: FieldsProps) {
         <TextInput
           type="number"
           label="Most in flight"
-          description="Unless the order is strict."
+          description={`Up to ${LIMITS.maxInFlight}, unless the order is strict.`}
           placeholder="16"
-          min={1}
-          max={LIMITS.maxInFlight}
+          step="any"
           disabled={form.values.ordering === "strict"}
           {...form.getInputProps("max_in_flight")}
         />

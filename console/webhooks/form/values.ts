@@ -1,13 +1,13 @@
 import type { UseFormReturnType } from "@mantine/form";
 import type { Webhook, WebhookInput, WebhookPatch } from "../../../src/client/index.js";
-import type { LegacySignature } from "../../../src/protocol/wire-settings.js";
+import { DEFAULT_HEADER_PREFIX, type LegacySignature } from "../../../src/protocol/wire-settings.js";
 import { formatOptionalJson, parseOptionalJson } from "../../ui/json-text.js";
 
 const BLANK_SIGNATURE: LegacySignature = { header: "", signed: "{body}", value: "sha256={digest}", encoding: "hex" };
 
 /** What the fields hold at first. They are named as in the API, so that a refusal finds its field. */
 export function toValues(webhook: Partial<Webhook> = {}) {
-  const { legacy_signature } = webhook;
+  const { legacy_signature, header_prefix, format = "standard" } = webhook;
   return {
     url: webhook.url ?? "",
     description: webhook.description ?? "",
@@ -17,14 +17,15 @@ export function toValues(webhook: Partial<Webhook> = {}) {
     max_in_flight: String(webhook.max_in_flight ?? ""),
     rate_limit: String(webhook.rate_limit ?? ""),
     retry_schedule: webhook.retry_schedule?.join(", ") ?? "",
-    format: webhook.format ?? "standard",
+    format,
     payload: webhook.payload ?? "full",
     headers: Object.entries(webhook.headers ?? {}).map(([name, value]) => ({ key: name, name, value })),
     signature_scheme: webhook.signature_scheme ?? "hmac",
     uid: webhook.uid ?? "",
     secret: "",
     first_sequence: "",
-    header_prefix: webhook.header_prefix ?? "",
+    // The API reads a prefix that was never set as the default, which follows the format.
+    header_prefix: header_prefix === DEFAULT_HEADER_PREFIX[format] ? "" : (header_prefix ?? ""),
     legacy_mode: legacy_signature ? "custom" : legacy_signature === false ? "none" : "preset",
     legacy_signature: legacy_signature || BLANK_SIGNATURE,
     header_names: { id: "", type: "", timestamp: "", ...webhook.header_names },

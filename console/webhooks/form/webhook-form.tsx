@@ -5,7 +5,7 @@ import { Link } from "react-router";
 import { type Client, InturnError, type Webhook } from "../../../src/client/index.js";
 import { useAction } from "../../data/queries.js";
 import { Failure } from "../../ui/failure.js";
-import { optionalJsonError } from "../../ui/json-text.js";
+import { optionalJsonError, roundedNumberError } from "../../ui/json-text.js";
 import { Panel } from "../../ui/panel.js";
 import { Prose } from "../../ui/prose.js";
 import { EventPicker } from "./event-picker.js";
@@ -33,7 +33,7 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
     initialValues: initial,
     validate: (values) => ({
       events: values.events.length === 0 ? "Choose at least one event type." : null,
-      filter: optionalJsonError(values.filter),
+      filter: optionalJsonError(values.filter) ?? roundedNumberError(values.filter),
       headers: repeatedHeaderError(values.headers),
     }),
   });
