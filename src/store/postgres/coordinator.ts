@@ -135,7 +135,8 @@ export class Coordinator implements Membership {
     const gained = standing.slots.filter((slot) => !this.#owned.has(slot) && !this.#releasing.has(slot));
     for (const slot of gained) this.#owned.add(slot);
     if (gained.length > 0) this.member.adopt(gained);
-    for (const slot of [...this.#owned].slice(standing.share)) this.#release(slot);
+    for (const slot of standing.slots.filter((slot) => this.#owned.has(slot)).slice(standing.share))
+      this.#release(slot);
   }
 
   #release(slot: number): void {

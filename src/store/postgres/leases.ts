@@ -18,6 +18,7 @@ export async function endLease(query: Query, lease: string): Promise<void> {
 export interface Standing {
   /** How many slots are this server's fair share. */
   share: number;
+  /** Those to give up first come last. */
   slots: number[];
 }
 
@@ -35,7 +36,7 @@ export async function renewLease(
         select id from servers where expires_at <= now() and id <> $1 for update skip locked))
     select exists (select from renewed) as renewed,
       array(select id from servers where expires_at > now() and not leaving order by id) as live,
-      array(select slot from slots where owner = $1 and slot <> all($2)) as slots`,
+      array(select slot from slots where owner = $1 and slot <> all($2) order by random()) as slots`,
     [lease, released, leaving],
   );
   const { renewed, live, slots } = rows[0] as (typeof rows)[number];
@@ -44,12 +45,17 @@ export async function renewLease(
     await query("update slots set owner = null where owner = $1 and slot = any($2)", [lease, released]);
   if (leaving) return { share: 0, slots };
 
-  const share = Math.floor(SLOTS / live.length) + (live.indexOf(lease) < SLOTS % live.length ? 1 : 0);
+  // Webhook ids count up, so each server prefers every nth slot: even a few webhooks are then spread over all servers.
+  const place = live.indexOf(lease);
+  const isOthers = (slot: number) => Number(slot % live.length !== place);
+  slots.sort((a, b) => isOthers(a) - isOthers(b));
+  const share = Math.floor(SLOTS / live.length) + (place < SLOTS % live.length ? 1 : 0);
   if (slots.length >= share) return { share, slots };
   const taken = await query<{ slot: number }>(
     `update slots set owner = $1 where slot = any(array(
-      select slot from slots where owner is null order by random() limit $2 for update skip locked)) returning slot`,
-    [lease, share - slots.length],
+      select slot from slots where owner is null order by slot % $3 <> $4, random() limit $2 for update skip locked))
+    returning slot`,
+    [lease, share - slots.length, live.length, place],
   );
   return { share, slots: [...slots, ...taken.rows.map((row) => row.slot)] };
 }
