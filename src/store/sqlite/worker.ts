@@ -1,6 +1,6 @@
-import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { Problem } from "../../protocol/problem.js";
-import { type Committed, isWrite, type OperationName, runOperation } from "../operations.js";
+import { type Call, type Committed, isWrite, type OperationName, runOperation } from "../operations.js";
 import { createMemory } from "../transaction.js";
 import { SqliteDatabase } from "./database.js";
 import type { Reply, Request, WorkerSetup } from "./messages.js";
@@ -15,12 +15,18 @@ const WITHOUT_FILING = new Set<OperationName>([
   "readDestination",
   "findChores",
 ]);
+const MOST_CALLS_PER_COMMIT = 32;
 const UNAVAILABLE = /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/;
 
 const port = parentPort as MessagePort;
 const { file, config, readonly } = workerData as WorkerSetup;
 const memory = createMemory(config);
 let opened: SqliteDatabase | undefined;
+
+function open(): SqliteDatabase {
+  opened ??= new SqliteDatabase(file, { readonly });
+  return opened;
+}
 
 async function fileNow(database: SqliteDatabase): Promise<void> {
   if (readonly || !database.bulk.hasUnfiled()) return;
@@ -31,8 +37,7 @@ async function fileNow(database: SqliteDatabase): Promise<void> {
 }
 
 async function handle(request: Request): Promise<Committed | undefined> {
-  opened ??= new SqliteDatabase(file, { readonly });
-  const database = opened;
+  const database = open();
   if (!("input" in request)) {
     if (request.name === "migrate") await database.migrate(memory.cipher, request.now);
     else if (request.name === "file") await fileNow(database);
@@ -59,7 +64,46 @@ async function answer(request: Request): Promise<Reply> {
   }
 }
 
+/** A caller's change, or the look-up of an org that comes before one. Such calls come in bulk during an import. */
+function isManagement(request: Request): request is Call {
+  return "input" in request && (request.actor !== undefined || request.name === "findOrg");
+}
+
+/** Lets several calls share one commit. If any is refused, each runs alone instead. */
+async function answerTogether(calls: Call[]): Promise<Reply[]> {
+  const replies: Reply[] = [];
+  try {
+    const database = open();
+    await database.transact("immediate", async (commit) => {
+      database.bulk.file();
+      for (const call of calls)
+        replies.push({ committed: await runOperation(database.connection, memory, call, () => {}) });
+      commit();
+    });
+  } catch {
+    // It may have learned of types from changes that are now undone.
+    memory.learnedTypes.clear();
+    for (const [at, call] of calls.entries()) replies[at] = await answer(call);
+  }
+  return replies;
+}
+
+const waiting: Request[] = [];
+
+async function answerWaiting(): Promise<void> {
+  for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) waiting.push(next.message);
+  while (waiting.length > 0) {
+    const calls: Call[] = [];
+    while (calls.length < MOST_CALLS_PER_COMMIT && waiting[0] && isManagement(waiting[0]))
+      calls.push(waiting.shift() as Call);
+    const replies =
+      calls.length > 1 ? await answerTogether(calls) : [await answer(calls[0] ?? (waiting.shift() as Request))];
+    for (const reply of replies) port.postMessage(reply);
+  }
+}
+
 let latest = Promise.resolve();
 port.on("message", (request: Request) => {
-  latest = latest.then(async () => port.postMessage(await answer(request)));
+  waiting.push(request);
+  latest = latest.then(answerWaiting);
 });
