@@ -19,7 +19,9 @@ export async function provideOperatorKey(
   if (operatorKey) {
     // Sessions remember this origin, and so end when the setting changes. It gives no way to guess at the key.
     const origin = SETTING_ORIGIN + createHmac("sha256", encryptionKey).update(operatorKey).digest("hex").slice(0, 24);
-    return directory.addOperator(operatorKey, operatorNamed("INTURN_OPERATOR_KEY", origin));
+    // Its idempotency keys are kept under its id, which must outlast a rotation of the encryption key.
+    const name = "INTURN_OPERATOR_KEY";
+    return directory.addOperator(operatorKey, { ...operatorNamed(name, origin), id: name });
   }
   if (await store.run("isFirstKeyMade")) return;
 
