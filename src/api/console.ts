@@ -25,9 +25,11 @@ export function addConsole(app: FastifyInstance, frameOrigins: string[]): void {
     "content-security-policy": policy(frameOrigins),
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
+    vary: "accept-encoding",
   };
+  // Validators come from a file's size and date, which two releases may share; a stale page names assets that are gone.
   const page = (reply: FastifyReply, file: string) =>
-    reply.headers(headers).sendFile(file, { maxAge: 0, immutable: false });
+    reply.headers(headers).sendFile(file, { maxAge: 0, etag: false, lastModified: false });
 
   void app.register(fastifyStatic, { root: ROOT, serve: false, preCompressed: true });
   app.get("/", (request, reply) =>

@@ -98,6 +98,12 @@ export function accessTests(stage: Stage) {
     await page.getByRole("row", { name: /Retrying order\.placed/ }).waitFor();
   });
 
+  test("only the listed origins may frame it", async () => {
+    const { headers } = await fetch(stage.url);
+    const listed = new URL(stage.endpoint().url).origin;
+    expect(headers.get("content-security-policy")?.split("; ")).toContain(`frame-ancestors ${listed}`);
+  });
+
   test("two frames on one page keep their orgs apart, and store nothing", async () => {
     const orgs = [await stage.newOrg("Left"), await stage.newOrg("Right")];
     for (const { api, uid } of orgs) await api.events.publish({ type: `for.${uid}`, data: {} });
