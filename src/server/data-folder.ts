@@ -111,6 +111,6 @@ export function refuseIfMoved(dataDir: string): void {
   const { moved } = pathsIn(dataDir);
   if (!existsSync(moved)) return;
   throw new Error(
-    `The data in ${dataDir} has moved to PostgreSQL. Set INTURN_DATABASE_URL. To go back to this older copy, stop the servers on PostgreSQL and run \`inturn restore --in-place\`.`,
+    `The data in ${dataDir} has moved to PostgreSQL. Set INTURN_DATABASE_URL or, if \`inturn migrate\` was interrupted, run it again. To go back to this older copy, stop the servers on PostgreSQL and run \`inturn restore --in-place\`.`,
   );
 }

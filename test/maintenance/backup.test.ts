@@ -126,3 +126,12 @@ test("a file that is no backup, or has another key, replaces nothing", async () 
   expect(await refusal(["restore", join(folder, "good")], otherKey)).toContain("is not the key");
   expect(state()).toEqual(before);
 });
+
+test("a backup that is only copied into place is not served until its counters have moved", async () => {
+  const [server, dataDir] = [await startTestServer("sqlite"), temporaryFolder()];
+  await succeed(["backup", join(dataDir, "inturn.db")], envOf(server));
+  await expect(server.restart({ dataDir })).rejects.toThrow("is a backup that has not been restored");
+  await succeed(["restore", "--in-place"], envOf(server));
+  await server.restart();
+  expect((await server.api.put("/v1/orgs/next", { name: "Next" })).id).toBeGreaterThan(100_000);
+});

@@ -40,6 +40,15 @@ describe.skipIf(!hasPostgres).concurrent("several servers", { timeout: 120_000 }
     expect(errorsOf(servers)).toEqual([]);
   });
 
+  test("a role that only owns an empty schema is enough", async (context) => {
+    const url = new URL(await createDatabase());
+    const role = `owner_of_${url.pathname.slice(1)}`;
+    await query(url.href, `create role ${role} login; create schema inturn authorization ${role}`);
+    url.username = role;
+    await startServers(context, 1, { databaseUrl: url.href });
+    context.expect(await shares(url.href)).toEqual([256]);
+  });
+
   test("even a few webhooks are shared", async (context) => {
     const { url } = await startServers(context, 1);
     await startServers(context, 1, { databaseUrl: url });

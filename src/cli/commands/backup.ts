@@ -11,7 +11,7 @@ export const backupCommand = new Command("backup")
     const { backUp } = await import("../../server/maintenance/backup.js");
     await backUp(await localSettings(flags), resolve(file));
     print(
-      `Backed up to ${file}. Put it back with \`inturn restore\`, never by copying it.`,
+      `Backed up to ${file}. Put it back with \`inturn restore\`.`,
       "The encryption key (encryption.key or INTURN_ENCRYPTION_KEY) is not in it and must be saved apart: without that key the backup cannot be restored.",
     );
   });

@@ -2,6 +2,7 @@ import type Sqlite from "better-sqlite3";
 import type { BulkStatement } from "../bulk.js";
 import { connectionOn } from "../postgres/connection.js";
 import type { Query } from "../postgres/pool.js";
+import { refuseBackup } from "../sqlite/backup-mark.js";
 
 const BATCH_ROWS = 5000;
 const BATCH_CHARACTERS = 4_000_000;
@@ -23,6 +24,7 @@ function* batchesOf(rows: Iterable<object>): Generator<object[]> {
 
 /** Copies every row and counter into a schema that has just been made. Gives the number of rows. */
 export async function copyToPostgres(source: Sqlite.Database, query: Query, onProgress: OnProgress): Promise<number> {
+  refuseBackup(source);
   const { write } = connectionOn(query);
   const tables = source
     .prepare("select name from sqlite_schema where type = 'table' and name not like 'sqlite%'")

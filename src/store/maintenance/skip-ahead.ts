@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { newGeneration } from "../migrations.js";
+import { MARK_AS_RESTORED } from "../sqlite/backup-mark.js";
 import type { Connection } from "../transaction.js";
 
 // What was given out after a backup is unknown, so each counter skips more than could have been used since. The skip
@@ -54,5 +55,6 @@ export async function skipAhead(connection: Connection, now: number): Promise<nu
     .set((eb) => ({ next_sequence: eb("next_sequence", "+", skip("sequences")) }))
     .execute();
   await skipRowIds(connection, skip("rowIds"));
+  if (!connection.shared) await sql.raw(MARK_AS_RESTORED).execute(db);
   return skip("sequences");
 }

@@ -2,6 +2,7 @@ import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "
 import { Problem } from "../../protocol/problem.js";
 import { type Call, type Committed, isWrite, type OperationName, runOperation } from "../operations.js";
 import { createMemory } from "../transaction.js";
+import { refuseBackup } from "./backup-mark.js";
 import { SqliteDatabase } from "./database.js";
 import type { Reply, Request, WorkerSetup } from "./messages.js";
 
@@ -39,8 +40,10 @@ async function fileNow(database: SqliteDatabase): Promise<void> {
 async function handle(request: Request): Promise<Committed | undefined> {
   const database = open();
   if (!("input" in request)) {
-    if (request.name === "migrate") await database.migrate(memory.cipher, request.now);
-    else if (request.name === "file") await fileNow(database);
+    if (request.name === "migrate") {
+      refuseBackup(database.native);
+      await database.migrate(memory.cipher, request.now);
+    } else if (request.name === "file") await fileNow(database);
     else database.native.close();
     return undefined;
   }
