@@ -84,7 +84,7 @@ describe.each(STORES)("on %s", (store) => {
     Object.assign(orgs, { own: await server.newOrg(), other: await server.newOrg() });
   });
 
-  /** Makes the things that a route names, new for each call that may change them. */
+  /** Makes the things that a route names, anew once a call has used them up. */
   async function pathFor(template: string, org) {
     const made = { file: "none.js", rejected: 1, name: "declared" } as any;
     const needs = (...names: string[]) => names.some((name) => template.includes(`:${name}`));
@@ -136,7 +136,7 @@ describe.each(STORES)("on %s", (store) => {
         if (!named) expect((await call(path, key, orgs.other.uid)).status, `${role} names another org`).toBe(403);
         if (foreign) expect((await call(foreign, key, named)).status, `${role} with another org's id`).toBe(404);
         expect((await call(path, key, named)).status, `${role} with ${scope}`).toBe(status);
-        if (method !== "GET") path = await pathFor(template, orgs.own);
+        if (method === "DELETE" || template.endsWith("/skip")) path = await pathFor(template, orgs.own);
       }
     }
     // It is still there for its owner, so the 404s were refusals.

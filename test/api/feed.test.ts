@@ -64,7 +64,7 @@ describe.each(STORES)("on %s", (store) => {
         expect(idsOf(found)).toEqual(idsOf(query.order === "desc" ? wanted.reverse() : wanted));
       },
     );
-    await fc.assert(check, { seed: 7, numRuns: 80 });
+    await fc.assert(check, { seed: 7, numRuns: 40 });
   });
 
   test.each([

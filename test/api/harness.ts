@@ -7,10 +7,15 @@ import { openTestServer } from "../support/test-server.js";
 export const IDLE_URL = "http://127.0.0.1:1/hook";
 
 const plainFetch = globalThis.fetch;
+let checks: ReturnType<typeof checksOf> | undefined;
 
 /** Gives checks of values against the parts of an OpenAPI document. */
-export function checksOf(document) {
-  const ajv = formats.default(new Ajv2020({ strict: false })).addSchema(document, "api");
+function checksOf(document) {
+  const ajv = formats
+    .default(
+      new Ajv2020({ strict: false, meta: false, validateSchema: false, inlineRefs: false, code: { optimize: false } }),
+    )
+    .addSchema(document, "api");
   const templates = Object.keys(document.paths).sort((a, b) => a.split("{").length - b.split("{").length);
   function fits(value: unknown, ...steps: string[]) {
     const pointer = steps.map((step) => encodeURIComponent(step.replaceAll("/", "~1"))).join("/");
@@ -47,7 +52,8 @@ export function shareServer(store: string, options = {}) {
   beforeAll(async () => {
     Object.assign(shared, await openTestServer(store, options));
     shared.document = await shared.api.get("/openapi.json");
-    shared.checks = checksOf(shared.document);
+    checks ??= checksOf(shared.document);
+    shared.checks = checks;
     vi.stubGlobal("fetch", async (url: string, init: RequestInit = {}) => {
       const response = await plainFetch(url, init);
       await shared.checks.answerFits((init.method ?? "get").toLowerCase(), new URL(url).pathname, response.clone());

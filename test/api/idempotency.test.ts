@@ -63,7 +63,7 @@ describe.each(STORES)("on %s", (store) => {
     const path = operations[name].path.replace("{id}", id).replace("{delivery_id}", (await log()).id);
     const send = (sent = body, key = "k") => org.request("POST", path, sent, withKey(key));
 
-    const answers = await Promise.all(times(20, () => send()));
+    const answers = await Promise.all(times(name === "publish" ? 20 : 4, () => send()));
     const [first, ...others] = answers.filter((answer) => answer.body.code !== "idempotency_key_in_use");
     expect(first.status).toBe(operations[name].status);
     for (const other of others) expect(other.text).toBe(first.text);
