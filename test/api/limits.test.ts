@@ -101,7 +101,7 @@ describe.each(STORES)("on %s", (store) => {
     const org = await server.newOrg();
     // Without a network, which would take most of the time.
     const create = () => server.inturn.client.forOrg(org.uid).webhooks.create({ url: IDLE_URL, events: ["*"] });
-    for (let made = 0; made < 995; made += 199) await Promise.all(times(199, create));
+    for (let made = 0; made < 995; made += 5) await Promise.all(times(5, create));
     const last = await Promise.all(
       times(8, () => org.request("POST", "/v1/webhooks", { url: IDLE_URL, events: ["*"] })),
     );
