@@ -268,6 +268,11 @@ export class Lane {
       // Another server has changed the webhook, and word of that is still on its way.
       if (request.after > 0 || this.#buffer.length > 0) return this.#forget();
     }
+    // Such a page says nothing of the ordering in which the backlog will go on.
+    if (page.beyond === "stopped") {
+      this.#beyond = "stopped";
+      return;
+    }
     if (
       hadWork &&
       (page.deliveries[0]?.redeliveryId !== undefined || (page.ordering === "strict") !== (this.#ordering === "strict"))
