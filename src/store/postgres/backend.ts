@@ -2,7 +2,7 @@ import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
 import type { Cipher } from "../cipher.js";
 import { migrate } from "../migrations.js";
-import { isWrite, type OperationName, runOperation } from "../operations.js";
+import { isQuery, isWrite, type OperationName, runOperation } from "../operations.js";
 import { createMemory, type StoreConfig } from "../transaction.js";
 import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
@@ -10,7 +10,7 @@ import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
 import { SCRIPTS } from "./schema.js";
 import { signalStatement } from "./signals.js";
 
-const POOL_SIZE = 10;
+const POOL_SIZE = 6;
 
 function beginFor(name: OperationName): string {
   if (!isWrite(name)) return BEGIN_READ;
@@ -40,6 +40,8 @@ export async function migrateSchema(query: Query, cipher: Cipher, now: number): 
 
 export async function openPostgres(url: string, config: StoreConfig, now: number): Promise<Backend> {
   const pool = new Pool(url, POOL_SIZE);
+  // Management calls and lists have connections of their own, so that a burst of them cannot starve sending.
+  const callersPool = new Pool(url, POOL_SIZE);
   const memory = createMemory(config);
   let coordinator: Coordinator | undefined;
   try {
@@ -52,7 +54,7 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
 
   return {
     run: (call) =>
-      pool.transact(beginFor(call.name), (query) =>
+      (call.actor || isQuery(call.name) ? callersPool : pool).transact(beginFor(call.name), (query) =>
         runOperation(connectionOn(query), memory, call, (changes) =>
           query(`${signalStatement(changes, coordinator)} commit`).catch((error) => {
             coordinator?.mayHaveCommitted(changes);
@@ -65,6 +67,6 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
       await coordinator.start();
       return coordinator;
     },
-    close: () => pool.close(),
+    close: async () => void (await Promise.all([pool.close(), callersPool.close()])),
   };
 }
