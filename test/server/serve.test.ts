@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -41,11 +41,8 @@ test("the first start generates private keys, and prints only a path", async () 
   expect(readdirSync(folder).filter((name) => name.startsWith("inturn.db") && modeOf(name) !== "600")).toEqual([]);
 });
 
-// Where sh is dash, the shell takes the signal and dies, unless the script hands its process over with `exec`.
-const { scripts } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
-const fails = !scripts.start.startsWith("exec ") && realpathSync("/bin/sh").endsWith("dash");
-
-test("`npm start` takes flags over variables, and ends with 0 on SIGTERM", { fails }, async () => {
+// Where sh is dash, the shell would take the signal and die, but for the `exec` in the script.
+test("`npm start` takes flags over variables, and ends with 0 on SIGTERM", async () => {
   const env = { PATH: process.env.PATH, INTURN_PORT: "overridden", npm_config_update_notifier: "false" };
   const npm = spawn("npm", ["start", "--silent", "--", "--port", "0", "--data-dir", newFolder()], {
     env,
