@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { createDatabase, hasPostgres, query } from "../support/postgres.js";
@@ -60,7 +62,7 @@ async function startUnderLoad(context, url: string) {
   return { servers, reachable, flowing, finish };
 }
 
-describe.skipIf(!hasPostgres).concurrent("three servers under load", { timeout: 120_000 }, () => {
+describe.skipIf(!hasPostgres).concurrent("real server processes", { timeout: 120_000 }, () => {
   test("a killed server's webhooks move when its lease ends, which is in under 15 s", async (context) => {
     const { expect } = context;
     const url = await createDatabase();
@@ -87,6 +89,33 @@ describe.skipIf(!hasPostgres).concurrent("three servers under load", { timeout: 
     reachable.add(servers[1]);
     await context.expect.poll(() => shares(url), { interval: 200 }).toEqual([85, 85, 86]);
     await finish({ mostOverlaps: 1 });
+  });
+
+  test("SIGTERM ends a server whose database has gone silent", async ({ expect, onTestFinished }) => {
+    const url = new URL(await createDatabase());
+    const port = Number(url.port);
+    const sockets: Socket[] = [];
+    let isSilent = false;
+    const relay = createServer({ allowHalfOpen: true }, (near) => {
+      sockets.push(near.on("error", () => {}));
+      if (isSilent) return;
+      const far = connect(port, "127.0.0.1").on("error", () => {});
+      sockets.push(far);
+      near.pipe(far).pipe(near);
+    });
+    await once(relay.listen(0, "127.0.0.1"), "listening");
+    url.port = relay.address().port;
+    const server = await startServerProcess({ INTURN_DATABASE_URL: url.href });
+    onTestFinished(async () => {
+      await server.stop();
+      relay.close();
+      for (const socket of sockets) socket.destroy();
+    });
+    await Promise.all(range(5).map(() => server.api.get("/v1/webhooks")));
+
+    isSilent = true;
+    for (const socket of sockets) socket.unpipe().pause();
+    expect(await server.kill("SIGTERM")).toBe(0);
   });
 
   test("while the database is away all answer 503, and then carry on by themselves", async (context) => {

@@ -1,4 +1,4 @@
-import pg from "pg";
+import { Client } from "./client.js";
 import { connectionOptions } from "./pool.js";
 import { CHANNEL } from "./schema.js";
 
@@ -6,12 +6,12 @@ const RECONNECT_MS = 2000;
 
 /** Calls `onNotified` at each NOTIFY, for as long as it can. Gives the function that stops it. */
 export function listen(url: string, onNotified: () => void): () => Promise<void> {
-  let client: pg.Client;
+  let client: Client;
   let retry: NodeJS.Timeout | undefined;
   let stopped = false;
 
   function connect(): void {
-    const own = new pg.Client(connectionOptions(url));
+    const own = new Client(connectionOptions(url));
     client = own;
     own.on("notification", onNotified).on("error", () => {});
     own.once("end", () => {

@@ -1,5 +1,6 @@
 import pg from "pg";
 import { storeUnavailable } from "../errors.js";
+import { Client } from "./client.js";
 
 /** Bounds how long a frozen or cut-off server can hold a lock. */
 const IDLE_IN_TRANSACTION = "5s";
@@ -36,6 +37,7 @@ export function connectionOptions(url: string): pg.ClientConfig {
     connectionString: url,
     types,
     keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
     connectionTimeoutMillis: 5000,
     fallback_application_name: "inturn",
   };
@@ -56,7 +58,7 @@ export class Pool {
     max: number,
     private readonly queryTimeoutMs = QUERY_TIMEOUT_MS,
   ) {
-    this.#pool = new pg.Pool({ ...connectionOptions(url), max });
+    this.#pool = new pg.Pool({ ...connectionOptions(url), Client, max });
     // A broken connection also fails its query, or is simply replaced. Unheard, the event would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   }
