@@ -10,7 +10,7 @@ import { PROBLEM_CODES, Problem } from "#dist/protocol/problem";
 import { MOST_FILTER_BYTES } from "#dist/rules/webhook-config";
 import { SETTINGS_HELP, variableOf } from "#dist/server/setting-names";
 import { OPERATOR_KEY } from "../support/api.js";
-import { findProgram } from "../support/programs.js";
+import { programs } from "../support/programs.js";
 import { startSink } from "../support/sink.js";
 import { shareServer } from "./harness.js";
 
@@ -33,7 +33,7 @@ function rows(name: string, heading: string) {
 
 const server = shareServer("sqlite");
 
-test.runIf(findProgram("curl") && findProgram("jq"))("the examples of sending.md work", async () => {
+test.runIf(programs.curl && programs.jq)("the examples of sending.md work", async () => {
   const sink = await startSink();
   const env = { PATH: process.env.PATH, INTURN_URL: server.url, INTURN_API_KEY: OPERATOR_KEY, RECEIVER: sink.url };
   const { stdout } = await promisify(execFile)("sh", ["-euc", blocks("sending", "sh").join("")], { env });

@@ -21,4 +21,6 @@ export const programs = {
   Chromium: findProgram("chromium", "chromium-browser", "google-chrome"),
   Python: findProgram("python3"),
   OpenSSL: findProgram("openssl"),
+  curl: findProgram("curl"),
+  jq: findProgram("jq"),
 };
