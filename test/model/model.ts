@@ -1,0 +1,180 @@
+// What the manual promises of one webhook, written with no reference to how the engine does it.
+
+export const SCHEDULE = [10_000, 20_000];
+export const MAX_IN_FLIGHT = 3;
+
+export interface Delivery {
+  sequence: number;
+  object: string | undefined;
+  status: string;
+  /** The status code of each attempt. */
+  answers: number[];
+  triesUsed: number;
+  /** Its place in the queue, and the stretch of one ordering that it was queued in. */
+  place: number;
+  stretch: { ordering: string };
+  dueAt: number;
+  /** Exhausted since the last success. */
+  owed: boolean;
+}
+
+export interface Attempt {
+  delivery: Delivery;
+  place: number;
+  url: string;
+  ordering: string;
+  isExtra: boolean;
+}
+
+const isWaiting = ({ status }: Delivery) => status === "pending" || status === "retrying";
+
+export class Model {
+  deliveries: Delivery[] = [];
+  inFlight: Attempt[] = [];
+  notices: string[] = [];
+  status = "active";
+  failures = 0;
+  url = "/0";
+  stretch: Delivery["stretch"];
+  #extras: Delivery[] = [];
+  #failingSince: number | undefined;
+  #probeAt: number | undefined;
+  #sequence = 0;
+  #place = 0;
+
+  constructor(
+    ordering: string,
+    private readonly now: () => number,
+  ) {
+    this.stretch = { ordering };
+  }
+
+  get waiting() {
+    return this.deliveries.filter(isWaiting).sort((a, b) => a.place - b.place);
+  }
+
+  /** The attempts of which one must start now. */
+  choices(): Attempt[] {
+    const attempt = (delivery: Delivery, isExtra: boolean) => {
+      return { delivery, isExtra, place: delivery.place, url: this.url, ordering: delivery.stretch.ordering };
+    };
+    if (this.inFlight.some((each) => each.isExtra)) return [];
+    if (this.#extras[0]) return this.inFlight.length > 0 ? [] : [attempt(this.#extras[0], true)];
+    const line = this.waiting.filter((each, _, all) => each.stretch === all[0]!.stretch);
+    if (this.status !== "active" || !line[0]) return [];
+    const { ordering } = line[0].stretch;
+    const probeAt = ordering === "strict" ? undefined : this.#probeAt;
+    const isSerial = [ordering, ...this.inFlight.map((each) => each.ordering)].includes("strict");
+    if (this.inFlight.length >= (isSerial || probeAt ? 1 : MAX_IN_FLIGHT) || (probeAt ?? 0) > this.now()) return [];
+
+    const queueOf = (each: Delivery) => ({ strict: "all", per_object: each.object, none: each })[ordering];
+    const isBusy = (each: Delivery) =>
+      this.inFlight.some(
+        (sent) => sent.delivery === each || (sent.ordering === ordering && queueOf(sent.delivery) === queueOf(each)),
+      );
+    return line
+      .filter((each) => line.find((first) => queueOf(first) === queueOf(each)) === each)
+      .filter((each) => each.dueAt <= this.now() && !isBusy(each))
+      .map((each) => attempt(each, false));
+  }
+
+  publish(object: string | undefined) {
+    if (this.status === "disabled") return;
+    const delivery = { sequence: ++this.#sequence, object, answers: [] } as unknown as Delivery;
+    this.deliveries.push(delivery);
+    this.#enqueue(delivery);
+  }
+
+  /** Gives the bounds of the pause before the retry, if there is to be one. */
+  answer(attempt: Attempt, code: number, retryAfter = 0): [number, number] | undefined {
+    const { delivery, isExtra } = attempt;
+    this.inFlight = this.inFlight.filter((each) => each !== attempt);
+    if (isExtra) this.#extras.shift();
+    delivery.answers.push(code);
+    const isInPlace = delivery.place === attempt.place;
+    if (code < 300) {
+      if (isInPlace && (isExtra || isWaiting(delivery))) delivery.status = "succeeded";
+      if (this.failures >= 3) this.notices.push("webhook.recovered");
+      this.#clearFailures();
+      for (const each of this.deliveries) each.owed = false;
+    } else if (attempt.url !== this.url) return;
+    else if (code === 410) this.#stop("disabled");
+    else if (!isExtra && isInPlace && isWaiting(delivery)) return this.#fail(attempt, retryAfter);
+  }
+
+  #fail({ delivery, ordering }: Attempt, retryAfter: number): [number, number] | undefined {
+    const isProbe = ordering !== "strict" && this.failures >= 10;
+    const pause = isProbe ? (SCHEDULE[delivery.triesUsed] ?? SCHEDULE.at(-1)) : SCHEDULE[delivery.triesUsed++];
+    if (++this.failures === 3) this.notices.push("webhook.failing");
+    Object.assign(delivery, { status: pause ? "retrying" : "exhausted", owed: !pause });
+    if (!pause) this.notices.push("webhook.delivery_exhausted");
+
+    this.#failingSince ??= this.now();
+    const outage = this.now() - this.#failingSince;
+    if (this.failures >= 10 && ordering !== "strict" && outage < SCHEDULE[0]! + SCHEDULE[1]!)
+      this.#probeAt = this.now() + Math.max(1000, Math.round(outage / 4), retryAfter);
+    else if (this.failures >= 10 && this.status === "active") this.#stop("paused");
+    return pause ? [Math.max(pause * 0.8, retryAfter), Math.max(pause * 1.2, retryAfter)] : undefined;
+  }
+
+  pause() {
+    if (this.status === "active") this.status = "paused";
+  }
+
+  resume(skipBacklog: boolean) {
+    this.status = "active";
+    this.#clearFailures();
+    for (const each of this.deliveries) {
+      if (skipBacklog && isWaiting(each)) each.status = "skipped";
+      if (!skipBacklog && each.owed) Object.assign(each, { status: "pending", triesUsed: 0 });
+      Object.assign(each, { owed: false, dueAt: 0 });
+    }
+  }
+
+  move(url: string) {
+    this.url = url;
+    this.#probeAt &&= this.now();
+    for (const each of this.deliveries) each.dueAt = 0;
+  }
+
+  /** Each of these two gives the status code of its answer. */
+  redeliver(delivery: Delivery) {
+    if (delivery.status === "pending") return 409;
+    this.#extras.push(delivery);
+    return 202;
+  }
+
+  skip(delivery: Delivery) {
+    if (delivery.status === "succeeded") return 409;
+    Object.assign(delivery, { status: "skipped", owed: false });
+    return 200;
+  }
+
+  replay(status: string) {
+    for (const each of this.deliveries)
+      if (status === "all" ? !isWaiting(each) : each.status === status) this.#enqueue(each);
+  }
+
+  /** More than the retention time has passed with no attempt. */
+  expire() {
+    this.deliveries = this.deliveries.filter(
+      (each) => this.status !== "disabled" && (isWaiting(each) || (each.owed && this.status === "paused")),
+    );
+  }
+
+  #enqueue(delivery: Delivery) {
+    const fresh = { status: "pending", triesUsed: 0, dueAt: 0, owed: false };
+    Object.assign(delivery, fresh, { place: ++this.#place, stretch: this.stretch });
+  }
+
+  #stop(status: string) {
+    if (this.status !== status) this.notices.push(`webhook.${status}`);
+    this.status = status;
+  }
+
+  #clearFailures() {
+    this.failures = 0;
+    this.#failingSince = undefined;
+    this.#probeAt = undefined;
+  }
+}
