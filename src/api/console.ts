@@ -38,7 +38,7 @@ export function addConsole(app: FastifyInstance, frameOrigins: string[]): void {
   app.get("/docs", (request, reply) =>
     request.url.startsWith("/docs/") ? reply.redirect("../docs") : page(reply, "docs.html"),
   );
-  app.get<{ Params: { file: string } }>("/assets/:file", (request, reply) =>
+  app.get<{ Params: { file: string } }>("/assets/:file(^[\\w.-]+$)", (request, reply) =>
     reply.headers(headers).sendFile(`assets/${request.params.file}`, { maxAge: "1y", immutable: true }),
   );
 }
