@@ -8,6 +8,19 @@ import { firstSchema } from "../schema.js";
 import type { Connection } from "../transaction.js";
 import { BulkWriter, UNFILED_TABLE } from "./bulk-writer.js";
 
+// Without figures the planner takes a webhook to have ten deliveries, and walks them all rather than use an index.
+const PLANNER_FIGURES = `
+  analyze sqlite_schema;
+  insert into sqlite_stat1 values
+    ('deliveries', 'deliveries', '10000000 100000 1'),
+    ('deliveries', 'deliveries_by_type', '10000000 100000 1000 1'),
+    ('deliveries', 'deliveries_waiting', '100000 1000 1'),
+    ('deliveries', 'deliveries_due', '10000 100 10 1'),
+    ('deliveries', 'deliveries_by_object', '10000 100 2 1'),
+    ('deliveries', 'deliveries_unusual', '10000 100 30 1');
+  analyze sqlite_schema;
+`;
+
 const SCRIPTS = [
   firstSchema({
     serial: "integer primary key autoincrement",
@@ -15,7 +28,9 @@ const SCRIPTS = [
     clustered: "without rowid",
     hot: "",
     rowKey: "integer",
-  }) + UNFILED_TABLE,
+  }) +
+    UNFILED_TABLE +
+    PLANNER_FIGURES,
 ];
 
 const DIALECT = {
