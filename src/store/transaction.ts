@@ -21,10 +21,12 @@ export interface Connection {
   db: Kysely<Tables>;
   /** Whether other servers, and SQL publishers, write to the database too. */
   shared: boolean;
-  /** A subquery with one column, `value`. */
-  list(values: readonly number[] | readonly string[]): RawBuilder<unknown>;
-  /** A subquery with two columns. */
+  /** The rest of a condition that the value before it is one of these. */
+  among(values: readonly number[] | readonly string[]): RawBuilder<unknown>;
+  /** A subquery with the columns `first` and `second`. */
   pairs(values: readonly (readonly [number | string, number | string])[]): RawBuilder<unknown>;
+  /** A condition on a table's rows that takes one look in its index for each of the `pairs`. */
+  lookUp(table: keyof Tables, columns: [string, string], pairs: RawBuilder<unknown>): RawBuilder<SqlBool>;
   /** Runs statements that touch different rows, in any order. `later` ones may wait for the next `file`. */
   write(now: Bulk[], later?: Bulk[]): Promise<void>;
   /** Runs what `write` has put off. Most operations start with that done. */
@@ -84,11 +86,16 @@ export function noChanges(): Changes {
 }
 
 export function isIn(tx: Connection, column: string, values: readonly number[] | readonly string[]) {
-  return sql<SqlBool>`${sql.ref(column)} in ${tx.list(values)}`;
+  return sql<SqlBool>`${sql.ref(column)} ${tx.among(values)}`;
 }
 
-export function pairIsIn(tx: Connection, columns: [string, string], values: Parameters<Connection["pairs"]>[0]) {
-  return sql<SqlBool>`(${sql.ref(columns[0])}, ${sql.ref(columns[1])}) in ${tx.pairs(values)}`;
+export function pairIsIn(
+  tx: Connection,
+  table: keyof Tables,
+  columns: [string, string],
+  values: Parameters<Connection["pairs"]>[0],
+) {
+  return tx.lookUp(table, columns, tx.pairs(values));
 }
 
 /** A version that no rolled-back transaction has used, as a counter's next value may have been. */

@@ -7,7 +7,7 @@ import { notFound } from "../../protocol/problem.js";
 import { formatMicros, formatMillis } from "../../protocol/time.js";
 import { isSuccess } from "../../rules/retry-policy.js";
 import { matchingTypes } from "../events/catalog.js";
-import { deliveryKeysOf, findEvents, requireEvent } from "../events/event-rows.js";
+import { deliveryKeysOf, findEvents, isEventOfDelivery, requireEvent } from "../events/event-rows.js";
 import { typeTerm } from "../events/terms.js";
 import { countFitting, encodeCursor, type PageQuery, pageById } from "../paging.js";
 import { STATUS } from "../tables.js";
@@ -32,9 +32,7 @@ async function readShown(tx: Transaction, keys: [number, number][]) {
   return tx.db
     .selectFrom("deliveries")
     .innerJoin("webhooks", "webhooks.id", "webhook_id")
-    .innerJoin("events", (join) =>
-      join.onRef("events.org_id", "=", "webhooks.org_id").onRef("events.created_at", "=", "event_at"),
-    )
+    .innerJoin("events", (join) => join.on(isEventOfDelivery(sql`webhooks.org_id`)))
     .select([
       "deliveries.id",
       "public_id",

@@ -56,7 +56,7 @@ export async function readQueues(tx: Transaction, webhookIds: Iterable<number>):
 }
 
 export function deliveryKeyIsIn(tx: Transaction, keys: readonly [webhookId: number, id: number][]) {
-  return pairIsIn(tx, ["deliveries.webhook_id", "deliveries.id"], keys);
+  return pairIsIn(tx, "deliveries", ["webhook_id", "id"], keys);
 }
 
 export async function readDeliveries(

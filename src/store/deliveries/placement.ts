@@ -36,14 +36,15 @@ export async function releaseHeads(
   }
   if (queues.size === 0) return;
   await tx.file();
+  const heads = sql`(
+    select queue.first, (
+      select id from deliveries as head where head.webhook_id = queue.first and head.queue_key = queue.second
+      order by head.position limit 1
+    ) as second from ${tx.pairs([...queues.values()])} as queue
+  )`;
   await sql`
     update deliveries set next_attempt_at = ${sql.lit(READY)}
-    where next_attempt_at is null and (webhook_id, id) in (
-      select queue.first, (
-        select id from deliveries as head where head.webhook_id = queue.first and head.queue_key = queue.second
-        order by head.position limit 1
-      ) from ${tx.pairs([...queues.values()])} as queue
-    )`.execute(tx.db);
+    where next_attempt_at is null and ${tx.lookUp("deliveries", ["webhook_id", "id"], heads)}`.execute(tx.db);
 }
 
 /** Makes a delivery wait for its turn again if an earlier one of its object has come back into the queue. */

@@ -1,6 +1,7 @@
 import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
+import { isEventOfDelivery } from "../events/event-rows.js";
 import { countFitting } from "../paging.js";
 import { SLOTS } from "../slots.js";
 import { isIn, type Transaction } from "../transaction.js";
@@ -56,7 +57,7 @@ export interface QueuePage {
 function selectDeliveries(tx: Transaction, queue: Queue, { maxInlineBytes }: QueueRequest) {
   return tx.db
     .selectFrom("deliveries")
-    .innerJoin("events", (join) => join.on("org_id", "=", queue.org_id).onRef("created_at", "=", "event_at"))
+    .innerJoin("events", (join) => join.on(isEventOfDelivery(queue.org_id)))
     .select(["deliveries.id", "position", "sequence", "attempts", "queue_key", "next_attempt_at"])
     .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id", "size"])
     .select(sql<string>`case when size <= ${maxInlineBytes} then data else '' end`.as("data"))
@@ -109,7 +110,7 @@ async function readReady(tx: Transaction, selection: Selection, queue: Queue, re
     .orderBy("position")
     .limit(limit);
   if (request.heldQueues.length > 0)
-    free = free.where(sql<SqlBool>`(queue_key is null or queue_key not in ${tx.list(request.heldQueues)})`);
+    free = free.where(sql<SqlBool>`(queue_key is null or not (${isIn(tx, "queue_key", request.heldQueues)}))`);
   const untried = await free.where("next_attempt_at", "=", READY).execute();
   const retries = await free.where("next_attempt_at", ">", READY).execute();
   const due = retries.filter((row) => (row.next_attempt_at ?? 0) <= tx.now);
@@ -181,6 +182,6 @@ export async function findWebhooksWithWork(tx: Transaction, slots: number[]): Pr
   const { rows } = await sql<{ webhook_id: number }>`
     select webhook_id from (
       select webhook_id from queues where backlog > 0 and status = 'active' union select webhook_id from redeliveries
-    ) as busy where webhook_id % ${sql.lit(SLOTS)} in ${tx.list(slots)}`.execute(tx.db);
+    ) as busy where webhook_id % ${sql.lit(SLOTS)} ${tx.among(slots)}`.execute(tx.db);
   return rows.map((row) => row.webhook_id);
 }

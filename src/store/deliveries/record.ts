@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { NoticeType } from "../../protocol/notices.js";
 import { isReservedType } from "../../protocol/patterns.js";
@@ -5,6 +6,7 @@ import { formatMillis } from "../../protocol/time.js";
 import { type AttemptResult, isSuccess, mayFollowNotice, nextStep } from "../../rules/retry-policy.js";
 import { parseSchedule } from "../../rules/retry-schedule.js";
 import { bulkDelete } from "../bulk.js";
+import { isEventOfDelivery } from "../events/event-rows.js";
 import { type Notice, publishNotices } from "../events/notices.js";
 import { lockOrgs } from "../org-lock.js";
 import { STATUS } from "../tables.js";
@@ -64,9 +66,7 @@ async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<num
   const rows = await tx.db
     .selectFrom("deliveries")
     .innerJoin("queues", "queues.webhook_id", "deliveries.webhook_id")
-    .innerJoin("events", (join) =>
-      join.onRef("events.org_id", "=", "queues.org_id").onRef("events.created_at", "=", "event_at"),
-    )
+    .innerJoin("events", (join) => join.on(isEventOfDelivery(sql`queues.org_id`)))
     .selectAll("deliveries")
     .select(["events.id as event_id", "type", "erased"])
     .where(

@@ -98,7 +98,7 @@ export class Admission {
       const rows = await tx.db
         .selectFrom("idempotency")
         .selectAll()
-        .where(pairIsIn(tx, ["scope", "key"], keys))
+        .where(pairIsIn(tx, "idempotency", ["scope", "key"], keys))
         .execute();
       for (const row of rows) if (row.expires_at > tx.now) admission.#keys.set(`${row.org_id} ${row.key}`, row);
     }

@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { notFound } from "../../protocol/problem.js";
 import { feedEventText, type WireEvent } from "../../protocol/wire-body.js";
 import { timeInEventId } from "../../rules/event-identity.js";
@@ -26,9 +26,15 @@ export type EventKey = Pick<Row<"events">, "org_id" | "created_at">;
 export function eventKeyIsIn(tx: Transaction, keys: readonly EventKey[]) {
   return pairIsIn(
     tx,
+    "events",
     ["org_id", "created_at"],
     keys.map((key) => [key.org_id, key.created_at]),
   );
+}
+
+/** Joins a delivery to its event. The `+ 0` keeps a planner from reading all of an org that it believes to be small. */
+export function isEventOfDelivery(orgId: number | RawBuilder<unknown>) {
+  return sql<SqlBool>`events.created_at = deliveries.event_at and events.org_id + 0 = ${orgId}`;
 }
 
 export function toWireEvent(event: EventHeader, data: string): WireEvent {
@@ -59,19 +65,15 @@ export async function findEvents(tx: Transaction, orgId: number, ids: readonly s
     .map(timeInEventId)
     .filter((time) => time !== undefined)
     .filter(Number.isSafeInteger);
-  const generated =
-    times.length > 0
-      ? await inOrg
-          .where(isIn(tx, "created_at", times))
-          .where("own_id", "=", 0)
-          .execute()
-      : [];
+  const keys = times.map((time) => ({ org_id: orgId, created_at: time }));
+  const generated = keys.length > 0 ? await readHeaders(tx, keys) : [];
   const own = await inOrg
     .where("own_id", "=", sql.lit(1))
     .where(isIn(tx, "id", ids))
     .execute();
   const wanted = new Set(ids);
-  return [...generated.filter((event) => wanted.has(event.id)), ...own];
+  // An id of the publisher's own may look like a generated one.
+  return [...generated.filter((event) => wanted.has(event.id) && !own.some(({ id }) => id === event.id)), ...own];
 }
 
 export async function requireEvent(tx: Transaction, orgId: number, id: string): Promise<EventHeader> {

@@ -15,13 +15,17 @@ const DIALECT = {
   createIntrospector: (db: ConstructorParameters<typeof PostgresIntrospector>[0]) => new PostgresIntrospector(db),
 };
 
+// Rows are looked up one by one and then addressed by `ctid`. Given a join, the planner may read a whole table that
+// it believes to be small, and a queue's table grows a thousandfold between two looks of autovacuum.
+
 function toSql({ kind, table, columns, keys, onConflict }: Bulk["statement"], parameter: number): string {
   const source = `json_populate_recordset(null::${table}, $${parameter}) as source`;
   if (kind === "insert")
     return `insert into ${table} (${columns.join()}) select ${columns.join()} from ${source} ${onConflict}`;
-  const where = `where ${keys.map((key) => `${table}.${key} = source.${key}`).join(" and ")}`;
-  if (kind === "delete") return `delete from ${table} using ${source} ${where}`;
-  return `update ${table} set ${columns.map((column) => `${column} = source.${column}`).join()} from ${source} ${where}`;
+  const place = `select ctid from ${table} where ${keys.map((key) => `${key} = source.${key}`).join(" and ")}`;
+  const found = `(select source.*, (${place}) as place from ${source} offset 0) as found where ${table}.ctid = found.place`;
+  if (kind === "delete") return `delete from ${table} using ${found}`;
+  return `update ${table} set ${columns.map((column) => `${column} = found.${column}`).join()} from ${found}`;
 }
 
 /** All in one statement, and so one round trip. */
@@ -44,11 +48,16 @@ export function connectionOn(query: Query): Connection {
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     }),
     shared: true,
-    list: (values) => sql`(select unnest(${arrayOf(values)}) as value)`,
+    among: (values) => sql`= any(${arrayOf(values)})`,
     pairs: (values) => {
       const [firsts, seconds] = [values.map((pair) => pair[0]), values.map((pair) => pair[1])];
       return sql`(select * from unnest(${arrayOf(firsts)}, ${arrayOf(seconds)}) as pair (first, second))`;
     },
+    lookUp: (table, [first, second], pairs) => sql`${sql.id(table, "ctid")} = any(array(
+      select found.ctid from ${pairs} as wanted, lateral (
+        select ctid from ${sql.id(table)}
+        where ${sql.id(first)} = wanted.first and ${sql.id(second)} = wanted.second offset 0
+      ) as found))`,
     write: (now, later = []) => writeAll(query, [...now, ...later]),
     file: async () => {},
     async excludeWriters() {

@@ -15,6 +15,8 @@ const SETTINGS = [
   `idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`,
   "enable_seqscan = off",
   "enable_bitmapscan = off",
+  "enable_hashjoin = off",
+  "enable_mergejoin = off",
   "jit = off",
 ]
   .map((setting) => `set local ${setting};`)

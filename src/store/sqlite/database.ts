@@ -65,9 +65,10 @@ export class SqliteDatabase {
         return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
       }),
       shared: false,
-      list: (values) => sql`(select value from json_each(${JSON.stringify(values)}))`,
+      among: (values) => sql`in (select value from json_each(${JSON.stringify(values)}))`,
       pairs: (values) =>
         sql`(select value ->> 0 as first, value ->> 1 as second from json_each(${JSON.stringify(values)}))`,
+      lookUp: (table, [first, second], pairs) => sql`(${sql.id(table, first)}, ${sql.id(table, second)}) in ${pairs}`,
       write: async (now, later = []) => this.bulk.write(now, later),
       file: async () => this.bulk.file(),
       // There is one writer, and one server.

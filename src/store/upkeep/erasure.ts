@@ -42,7 +42,7 @@ async function erase(tx: Transaction, events: EventHeader[]): Promise<void> {
   }
   await tx.db
     .deleteFrom("redeliveries")
-    .where(pairIsIn(tx, ["webhook_id", "delivery_id"], keys))
+    .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
     .execute();
   // A deleted webhook's deliveries outlive its queue for a while.
   const orphans = deliveries.filter((delivery) => !queues.has(delivery.webhook_id));

@@ -81,6 +81,7 @@ async function expire(tx: Transaction, events: EventHeader[]): Promise<void> {
     .where(
       pairIsIn(
         tx,
+        "redeliveries",
         ["webhook_id", "delivery_id"],
         expired.map((each) => [each.webhook_id, each.id]),
       ),
