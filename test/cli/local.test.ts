@@ -7,6 +7,7 @@ import { localHttp } from "../client/local-http.js";
 import { sharedServer } from "../client/server.js";
 import { userProject } from "../client/user-project.js";
 import { freePort } from "../support/ports.js";
+import { programs } from "../support/programs.js";
 import { cliForNewOrg, runCli, startCli, startProgram } from "./run-cli.js";
 
 const verified = (secret: string, seen) => seen.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
@@ -20,26 +21,29 @@ async function startDev(cwd: string, forwardTo: string) {
 }
 
 describe("dev", () => {
-  it("prints a curl line that works, and keeps its secret and backlog across a restart", async () => {
-    const cwd = userProject();
-    const port = await freePort();
-    const first = await startDev(cwd, `http://127.0.0.1:${port}/hooks`);
-    expect((await startProgram("sh", ["-c", first.curl]).ended).stdout).toContain('"id":"evt_');
-    await first.prints(/invoice\.paid .*trying again/);
-    expect((await first.stop()).code).toBe(0);
+  it.runIf(programs.curl)(
+    "prints a curl line that works, and keeps its secret and backlog across a restart",
+    async () => {
+      const cwd = userProject();
+      const port = await freePort();
+      const first = await startDev(cwd, `http://127.0.0.1:${port}/hooks`);
+      expect((await startProgram("sh", ["-c", first.curl]).ended).stdout).toContain('"id":"evt_');
+      await first.prints(/invoice\.paid .*trying again/);
+      expect((await first.stop()).code).toBe(0);
 
-    const app = await localHttp();
-    const second = await startDev(cwd, app.url);
-    await second.prints(/invoice\.paid {2}204/);
-    expect(second.secret).toBe(first.secret);
-    expect(verified(first.secret, app.seen)).toMatchObject([{ sequence: 1, data: { total: 42 } }]);
+      const app = await localHttp();
+      const second = await startDev(cwd, app.url);
+      await second.prints(/invoice\.paid {2}204/);
+      expect(second.secret).toBe(first.secret);
+      expect(verified(first.secret, app.seen)).toMatchObject([{ sequence: 1, data: { total: 42 } }]);
 
-    await second.run("webhooks", "rotate", "dev", "--overlap-hours", "0");
-    await second.stop();
-    const third = await startDev(cwd, app.url);
-    await third.run("webhooks", "test", "dev");
-    expect(verified(third.secret, app.seen.slice(1))).toMatchObject([{ test: true }]);
-  });
+      await second.run("webhooks", "rotate", "dev", "--overlap-hours", "0");
+      await second.stop();
+      const third = await startDev(cwd, app.url);
+      await third.run("webhooks", "test", "dev");
+      expect(verified(third.secret, app.seen.slice(1))).toMatchObject([{ test: true }]);
+    },
+  );
 
   it("outlasts an outage longer than the retries and the pause, and keeps the order", async () => {
     let failing = true;

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { createClient } from "#dist/client/index";
+import { programs } from "../support/programs.js";
 import { button, heading, link, sees } from "./browser.js";
 import type { Stage } from "./stage.js";
 
@@ -10,27 +11,30 @@ const stored = (page): Promise<string[]> =>
   page.evaluate(() => [...Object.values(localStorage), ...Object.values(sessionStorage)]);
 
 export function accessTests(stage: Stage) {
-  test("the manual's link works once, leaves the address, and its session reaches new tabs", async () => {
-    await stage.operator.orgs.put("acme", { name: "Acme" });
-    const [, command] = /```sh\n(curl.*?)```/s.exec(readFileSync("docs/console.md", "utf8"))!;
-    const env = { PATH: process.env.PATH, INTURN_URL: stage.url, INTURN_API_KEY: stage.operatorKey };
-    const { url } = JSON.parse((await promisify(execFile)("sh", ["-c", command], { env })).stdout);
-    const page = await stage.openPage({ refusals: [401] });
-    await page.goto(url);
-    await sees(page, "Admin · user_1042");
-    expect(page.url()).toBe(`${stage.url}/#/`);
+  test.runIf(programs.curl)(
+    "the manual's link works once, leaves the address, and its session reaches new tabs",
+    async () => {
+      await stage.operator.orgs.put("acme", { name: "Acme" });
+      const [, command] = /```sh\n(curl.*?)```/s.exec(readFileSync("docs/console.md", "utf8"))!;
+      const env = { PATH: process.env.PATH, INTURN_URL: stage.url, INTURN_API_KEY: stage.operatorKey };
+      const { url } = JSON.parse((await promisify(execFile)("sh", ["-c", command], { env })).stdout);
+      const page = await stage.openPage({ refusals: [401] });
+      await page.goto(url);
+      await sees(page, "Admin · user_1042");
+      expect(page.url()).toBe(`${stage.url}/#/`);
 
-    const tab = await page.context().newPage();
-    await tab.goto(`${stage.url}/#/webhooks`);
-    await heading(tab, "Webhooks");
-    const [token] = await stored(tab);
-    await button(tab, "Sign out").click();
-    await heading(tab, /Sign in/);
-    expect(await stored(tab)).toEqual([]);
-    await expect(createClient({ url: stage.url, apiKey: token }).me()).rejects.toMatchObject({ status: 401 });
-    await tab.goto(url);
-    await sees(tab, "This link was already used");
-  });
+      const tab = await page.context().newPage();
+      await tab.goto(`${stage.url}/#/webhooks`);
+      await heading(tab, "Webhooks");
+      const [token] = await stored(tab);
+      await button(tab, "Sign out").click();
+      await heading(tab, /Sign in/);
+      expect(await stored(tab)).toEqual([]);
+      await expect(createClient({ url: stage.url, apiKey: token }).me()).rejects.toMatchObject({ status: 401 });
+      await tab.goto(url);
+      await sees(tab, "This link was already used");
+    },
+  );
 
   test("a key signs in without being stored, and its session ends when it is revoked", async () => {
     const org = await stage.newOrg("By key");

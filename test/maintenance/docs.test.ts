@@ -11,6 +11,7 @@ import { MAIN, startProgram } from "../cli/run-cli.js";
 import { codeBlocks, userProject } from "../client/user-project.js";
 import { OPERATOR_KEY } from "../support/api.js";
 import { createDatabase, hasPostgres, query } from "../support/postgres.js";
+import { programs } from "../support/programs.js";
 import { startServerProcess } from "../support/server-process.js";
 import { startSink } from "../support/sink.js";
 import { startTestServer } from "../support/test-server.js";
@@ -43,7 +44,7 @@ async function startProxy() {
   return { url: `http://127.0.0.1:${proxy.address().port}`, tunnels };
 }
 
-test("the commands of operations.md run, and it names the metrics that there are", async () => {
+test.runIf(programs.curl)("the commands of operations.md run, and it names the metrics that there are", async () => {
   const server = await startTestServer("sqlite", { encryptionKey: undefined });
   const { text } = await server.api.request("GET", "/metrics");
   const names = (source: string, pattern: RegExp) => [...new Set(source.match(pattern))].sort();

@@ -6,7 +6,7 @@ import { verify } from "inturn/verify";
 // Each line fails to compile if its entry's types have decayed to `any`.
 export function mistakes() {
   // @ts-expect-error
-  createInturn({ dataDir: 1 });
+  createInturn({ basePath: 1 });
   // @ts-expect-error
   createClient({ url: 1 });
   // @ts-expect-error

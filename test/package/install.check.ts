@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startProgram } from "../cli/run-cli.js";
+import { codeBlocks } from "../client/user-project.js";
 import { freePort } from "../support/ports.js";
 import { startSink } from "../support/sink.js";
 
@@ -68,14 +69,16 @@ test.each(["package-lock.json", "bench/baselines/package-lock.json"])("%s names 
 });
 
 describe.each([
-  ["a tarball", tarball],
+  ["a tarball", `file:${tarball}`],
   ["the last commit's git URL", `git+${pathToFileURL(resolve("."))}`],
 ])("installed from %s", (_, source) => {
   const cwd = mkdtempSync(join(scratch, "project-"));
 
   beforeAll(() => {
-    writeFileSync(join(cwd, "package.json"), JSON.stringify({ private: true, type: "module" }));
-    run(cwd, "npm", "install", "--prefer-offline", source, `@types/node@${manifest.devDependencies["@types/node"]}`);
+    const approvals = JSON.parse(codeBlocks("README.md", "json")[0].replace(/file:[^"]+/, source));
+    const devDependencies = { "@types/node": manifest.devDependencies["@types/node"] };
+    writeFileSync(join(cwd, "package.json"), JSON.stringify({ type: "module", devDependencies, ...approvals }));
+    run(cwd, "npm", "install", "--prefer-offline", "--strict-allow-scripts", source);
   });
 
   test("the command serves the console, and delivers a signed event", async () => {
