@@ -11,9 +11,12 @@ export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.u
 
 /**
  * Runs the real `inturn serve` on a free port, with loopback allowed. `env` adds to its settings, and `undefined`
- * unsets one. `restart` runs it again on the same port and data.
+ * unsets one. `restart` runs it again on the same port and data. `openFiles` limits its file descriptors.
  */
-export async function startServerProcess(env: Record<string, string | undefined> = {}) {
+export async function startServerProcess(
+  env: Record<string, string | undefined> = {},
+  { openFiles }: { openFiles?: number } = {},
+) {
   const ownFolder = env.INTURN_DATA_DIR ? undefined : mkdtempSync(join(tmpdir(), "inturn-"));
   const settings = {
     INTURN_PORT: "0",
@@ -26,7 +29,10 @@ export async function startServerProcess(env: Record<string, string | undefined>
   let output = "";
 
   async function launch() {
-    const child = spawn(process.execPath, [CLI, "serve"], { env: { PATH: process.env.PATH, ...settings } });
+    const limit = openFiles ? ["-c", `ulimit -n ${openFiles} && exec "$0" "$@"`, process.execPath] : [];
+    const child = spawn(openFiles ? "sh" : process.execPath, [...limit, CLI, "serve"], {
+      env: { PATH: process.env.PATH, ...settings },
+    });
     const exited = once(child, "close").then(([code]) => code as number | null);
     child.stderr.on("data", (chunk) => {
       output += chunk;

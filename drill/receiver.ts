@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Run } from "./drill.js";
+import type { Arrival } from "./ledger.js";
+
+export interface ReceiverOptions {
+  /** Picks the attempts that get a 500. They do not count as delivered. */
+  refuses?(arrival: Arrival, attempt: number): boolean;
+  answerAfterMs?: number;
+  /** Makes every attempt need a new socket. */
+  closesConnections?: boolean;
+}
+
+/** Takes the deliveries of all webhooks on one loopback port. The path is the webhook's number in the ledger. */
+export async function startReceiver(run: Run, { refuses, answerAfterMs, closesConnections }: ReceiverOptions = {}) {
+  const seen = { refused: 0, retries: 0, signedAt: 0 };
+  const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+    // A server that is killed may leave half a request.
+    const arrival = (await json(request).catch(() => undefined)) as Arrival | undefined;
+    if (!arrival) return void response.destroy();
+    const attempt = Number(request.headers["x-kb-attempt"]);
+    const isRefused = refuses?.(arrival, attempt);
+    seen.signedAt = Number(request.headers["webhook-timestamp"]) * 1000;
+    if (attempt > 1) seen.retries++;
+    if (isRefused) seen.refused++;
+    else run.ledger.receive(Number(request.url?.slice(1)), arrival);
+    if (answerAfterMs) await sleep(answerAfterMs);
+    response.writeHead(isRefused ? 500 : 204, closesConnections ? { connection: "close" } : {}).end();
+  });
+  await once(server.listen({ host: "127.0.0.1", port: 0, backlog: 4096 }), "listening");
+  run.defer(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, seen };
+}
