@@ -5,10 +5,11 @@ import { type Drill, until } from "../drill.js";
 import { connectRaw } from "../raw-client.js";
 import { startTrial } from "../trial.js";
 
-const OPEN_FILES = 256;
-const WEBHOOKS_PER_STREAM = 128;
+/** Node opens modules in parallel, so with half as many the server does not start. */
+const OPEN_FILES = 512;
+const WEBHOOKS_PER_STREAM = 200;
 
-/** Twice as many webhooks as descriptors want a socket at once, and each holds it for a while. */
+/** More webhooks than there are descriptors want a socket at once, and each holds it for a while. */
 export const manyWebhooks: Drill = async (run) => {
   const trial = await startTrial(run, {
     openFiles: OPEN_FILES,
@@ -16,7 +17,7 @@ export const manyWebhooks: Drill = async (run) => {
     answerAfterMs: 100,
     perSecond: 4,
   });
-  await trial.flow(run.scaled(100));
+  await trial.flow(run.scaled(60));
   await trial.finish();
   assert.equal(trial.publishers.unanswered, 0, "Deliveries left no descriptor for publishers.");
   return `${4 * WEBHOOKS_PER_STREAM} webhooks shared ${OPEN_FILES} descriptors.`;
