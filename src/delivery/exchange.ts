@@ -65,7 +65,20 @@ export class Exchange implements Dispatcher.DispatchHandler, Progress {
     this.#target = target;
     this.#request = request;
     this.#resolve = resolve;
-    this.#timer = setTimeout(Exchange.#timeOut, context.timeoutMs, this);
+    this.#timer = setTimeout(Exchange.#reachDeadline, context.timeoutMs, this);
+  }
+
+  /**
+   * A timer that fires late shows that this process was stalled, and the answer may be waiting unread. That is not
+   * the receiver's fault, so it gets that time back, and the sockets are read before it is judged.
+   */
+  static #reachDeadline(exchange: Exchange): void {
+    const lateMs = performance.now() - exchange.#startedAt - exchange.#context.timeoutMs;
+    const graceMs = Math.max(1, Math.min(lateMs, exchange.#context.timeoutMs));
+    setImmediate(() => {
+      if (exchange.#resolve && exchange.#statusCode === null)
+        exchange.#timer = setTimeout(Exchange.#timeOut, graceMs, exchange);
+    });
   }
 
   static #timeOut(exchange: Exchange): void {

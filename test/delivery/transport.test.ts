@@ -115,6 +115,14 @@ describe("the deadline", () => {
     await receiver.closed();
   });
 
+  test("does not blame a receiver whose answer came while the sender was stalled", async () => {
+    const receiver = await rawReceiver((socket) => {
+      socket.write(NO_CONTENT);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+    });
+    expect(await sender({ timeoutMs: 500 }).send(receiver.url)).toMatchObject({ statusCode: 204, error: null });
+  });
+
   test("covers the look-up, and a late address is not dialled", async () => {
     let answer;
     const { dial, dialled } = loopbackDialler();
