@@ -1,3 +1,4 @@
+import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
 import { storeUnavailable } from "../errors.js";
 import type { Committed, QueryName } from "../operations.js";
@@ -34,7 +35,8 @@ export async function openSqlite(file: string, config: StoreConfig, now: number)
     await writer.send({ name: "migrate", now });
   } catch (error) {
     await writer.close();
-    throw error;
+    if (!(error instanceof Problem && error.cause)) throw error;
+    throw new Error(`The database ${file} cannot be opened: ${(error.cause as Error).message}`);
   }
 
   return {
