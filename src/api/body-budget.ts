@@ -5,7 +5,7 @@ import type { Caller } from "../store/access/tokens.js";
 
 /** A body this small takes less memory than its connection. */
 const UNCOUNTED_BYTES = 16 * 1024;
-const OPERATOR_BYTES = 3 * LIMITS.batchBytes;
+const OPERATOR_BYTES = 2 * LIMITS.batchBytes;
 const ORG_BYTES = 4 * LIMITS.eventBytes;
 
 const overloaded = () => new Problem("overloaded", "Too many large requests are under way. Try again shortly.");

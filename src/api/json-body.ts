@@ -1,9 +1,12 @@
+import { isJson } from "../protocol/json-syntax.js";
 import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { type SliceOptions, sliceData } from "../protocol/raw-json.js";
 
 /** The most that a body may hold apart from its events' data. */
 export const ENVELOPE_BYTES = 3 * 1024 * 1024;
+
+const PARSED_DATA_LENGTH = 8 * 1024;
 
 export interface JsonBody {
   text: string;
@@ -16,19 +19,27 @@ export interface JsonBody {
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-const LIMITED: SliceOptions = {
-  limits: {
+const EXCEEDED = {
+  depth: () =>
+    new Problem(
+      "too_large",
+      `The body is nested deeper than the limit of ${LIMITS.eventDepth} levels. Flatten its \`data\`.`,
+    ),
+  objects: () =>
+    new Problem("too_large", `A batch may hold at most ${LIMITS.batchEvents} \`events\`. Split it.`, "events"),
+  others: () =>
+    new Problem("too_large", `The body has more values outside \`data\` than ${LIMITS.batchEvents} events can have.`),
+};
+
+function limitsAt(level: number): SliceOptions["limits"] {
+  return {
     depth: LIMITS.eventDepth,
     objects: LIMITS.batchEvents,
-    exceeded: (limit) =>
-      limit === "depth"
-        ? new Problem(
-            "too_large",
-            `The body is nested deeper than the limit of ${LIMITS.eventDepth} levels. Flatten its \`data\`.`,
-          )
-        : new Problem("too_large", `A batch may hold at most ${LIMITS.batchEvents} \`events\`. Split it.`, "events"),
-  },
-};
+    // Parsed, a small value takes tens of times its text, and an event has about ten. Other bodies are small enough.
+    others: level === 1 ? undefined : 50 * LIMITS.batchEvents,
+    exceeded: (limit) => EXCEEDED[limit](),
+  };
+}
 
 export function decodeBody(bytes: Uint8Array): string {
   try {
@@ -52,12 +63,13 @@ function checkData(text: string, repeated: boolean, field: string): void {
       field,
     );
   }
-  JSON.parse(text);
+  // JSON.parse is the quicker for small data, and words the error for bad data.
+  if (text.length < PARSED_DATA_LENGTH || !isJson(text)) JSON.parse(text);
 }
 
 /**
  * Parses a body, and keeps the `data` of the objects at `level` as text. Limits are checked before anything is
- * parsed, and each `data` is parsed alone, so that no body can take much memory.
+ * parsed, and no large `data` is parsed, so that no body can take much memory.
  */
 export function readJsonBody(given: string, level: number): JsonBody {
   const text = /^\s*$/.test(given) ? "{}" : given;
@@ -66,7 +78,7 @@ export function readJsonBody(given: string, level: number): JsonBody {
     const data: string[] = [];
     let envelope = "";
     let copied = 0;
-    sliceData(text, level, LIMITED).forEach((slice, at) => {
+    sliceData(text, level, { limits: limitsAt(level) }).forEach((slice, at) => {
       if (slice.text === undefined) return;
       const field = level === 1 ? "data" : `events[${at}].data`;
       part = `\`${field}\``;

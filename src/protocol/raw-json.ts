@@ -25,8 +25,11 @@ export interface DataSlice {
 export interface SliceOptions {
   /** The member to find, if not `data`. */
   name?: string;
-  /** Bounds on the nesting below the level and on the objects at it. Passing one throws what `exceeded` gives. */
-  limits?: { depth: number; objects: number; exceeded(limit: "depth" | "objects"): Error };
+  /**
+   * Bounds on the nesting below the level, on the objects at it, and on the commas and brackets that stand outside
+   * the members found. Passing one throws what `exceeded` gives.
+   */
+  limits?: { depth: number; objects: number; others?: number; exceeded(limit: "depth" | "objects" | "others"): Error };
 }
 
 const emptySlice = (): DataSlice => ({ text: undefined, depth: 0, repeated: false, start: 0, end: 0 });
@@ -55,6 +58,7 @@ export function sliceData(json: string, level: number, { name = "data", limits }
   let keyStart = 0;
   let keyEnd = 0;
   let dataStart = -1;
+  let others = 0;
   for (let at = 0; at < json.length; at++) {
     const code = json.charCodeAt(at);
     if (code === QUOTE) {
@@ -80,6 +84,7 @@ export function sliceData(json: string, level: number, { name = "data", limits }
         slice.end = at;
         dataStart = -1;
       }
+      if (dataStart === -1 && limits?.others && ++others > limits.others) throw limits.exceeded("others");
       if (code !== COMMA) depth--;
     }
   }

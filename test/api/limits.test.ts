@@ -47,6 +47,7 @@ describe.each(STORES)("on %s", (store) => {
     const send = (body: string) => org.request("POST", "/v1/events/batch", body);
     for (const count of [1001, 200_000])
       expect(await send(batchOf(times(count, () => SMALL)))).toMatchObject(tooLarge("1000"));
+    expect(await send(batchOf(times(500_000, () => "[]")))).toMatchObject(tooLarge("values outside"));
     const full = batchOf(times(16, () => ofBytes(MIB - 100))).padEnd(16 * MIB - 16);
     expect(await send(`${full} `)).toMatchObject(tooLarge("16 MiB"));
     for (const body of [full, batchOf(times(1000, () => SMALL))]) expect((await send(body)).status).toBe(202);
@@ -167,7 +168,7 @@ describe.each(STORES)("on %s", (store) => {
 
   test("more large bodies than memory should hold get 503, until there is room", async () => {
     const org = await server.newOrg();
-    const held = await Promise.all(times(3, () => startUpload(org.uid, { "content-length": 16 * MIB })));
+    const held = await Promise.all(times(2, () => startUpload(org.uid, { "content-length": 16 * MIB })));
     const answer = await org.request("POST", "/v1/events", ofBytes(100_000));
     expect(answer).toMatchObject(refusal(503, "overloaded"));
     expect(answer.headers.get("retry-after")).toBe("1");
