@@ -45,7 +45,8 @@ async function runDrill(name: Name, scale: number, folder: string) {
   try {
     console.log(`  ${await DRILLS[name]({ folder, ledger, scaled, defer: (step) => deferred.push(step) })}`);
   } catch (error) {
-    if (!(error instanceof Skipped)) faults.push((error as Error).message);
+    if (!(error instanceof Skipped))
+      faults.push(`${(error as Error).message} Deliveries still on their way at that point count as lost.`);
     else {
       console.log(`  SKIPPED: ${error.message}`);
       return false;

@@ -47,8 +47,7 @@ export const limits: Drill = async (run) => {
       counts[status === 0 ? "cutOff" : status === 503 ? "busy" : "refused"]++;
     }
     const peak = residentMegabytes(pid, "peak");
-    if (process.env.DBG) console.log(name, alone, cpuMs, peak, counts);
-    else assert(peak < MOST_RESIDENT_MB, `Resident memory reached ${Math.round(peak)} MB with ${name}.`);
+    assert(peak < MOST_RESIDENT_MB, `Resident memory reached ${Math.round(peak)} MB with ${name}.`);
     await trial.flow(1);
   }
   const peak = Math.round(residentMegabytes(pid, "peak"));
