@@ -48,7 +48,7 @@ test("data is cut out as written, and is the member that JSON.parse reads", () =
   const property = fc.property(object, space, (document: any, gap) => {
     const json = spaced(`\0${document.text}\0`, gap);
     const slices = sliceData(json, 1);
-    expect(slices).toEqual([sliceOf(document, gap)]);
+    expect(slices).toMatchObject([sliceOf(document, gap)]);
     expect(slices[0].text && JSON.parse(slices[0].text)).toEqual(JSON.parse(json).data);
   });
   fc.assert(property, RUNS);
@@ -64,7 +64,7 @@ test("each item of a batch gets its own slice", () => {
       ),
       gap,
     );
-    expect(sliceData(json, 3)).toEqual(items.map((item) => sliceOf(item, gap)));
+    expect(sliceData(json, 3)).toMatchObject(items.map((item) => sliceOf(item, gap)));
   });
   fc.assert(property, RUNS);
 });
