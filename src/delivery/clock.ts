@@ -11,7 +11,8 @@ const LONGEST_TIMER_MS = 3_600_000;
 export const systemClock: Clock = {
   now: Date.now,
   after(ms, action) {
-    const timer = setTimeout(action, Math.min(ms, LONGEST_TIMER_MS));
+    // Node 24 prints a warning for a negative wait.
+    const timer = setTimeout(action, Math.max(0, Math.min(ms, LONGEST_TIMER_MS)));
     return () => clearTimeout(timer);
   },
 };

@@ -142,7 +142,7 @@ export class Dispatcher<Db> {
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.endWait = resolve;
-      timer = setTimeout(resolve, ms);
+      timer = setTimeout(resolve, Math.max(0, ms));
     });
     clearTimeout(timer);
   }
