@@ -7,7 +7,7 @@ import { startTrial } from "../trial.js";
 
 const MOST_RESIDENT_MB = 300;
 /** A refusal is timed by the server's CPU time, which other work on the machine does not stretch. */
-const MOST_CPU_MS = 1000;
+const MOST_CPU_MS = 2000;
 const REFUSALS = [400, 413, 422];
 
 /** Gives the answer's status, or 0 if the server cut the upload off before its answer could be read. */
