@@ -85,6 +85,7 @@ export class QueueView {
 
   forget(): void {
     this.epoch++;
+    this.probing = false;
     this.buffer.clear();
     this.#cursor = 0;
     this.#beyond = "more";
