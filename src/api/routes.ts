@@ -104,7 +104,7 @@ export function addRoutes(
         if (request.headers["content-type"] !== undefined) request.headers["content-type"] = "application/json";
         if (access === "public") return;
         request.caller = await authorize(request.headers, access);
-        bodies.admit(request.caller, request.headers, bodyLimit, reply.raw);
+        return bodies.admit(request.caller, request.headers, bodyLimit, reply.raw);
       },
       async handler(request, reply) {
         const { caller, params, query } = request;
@@ -116,6 +116,8 @@ export function addRoutes(
           checkBody && request.body
             ? readJsonBody(decodeBody(request.body as Buffer), isBatch ? BATCH_LEVEL : SINGLE_LEVEL)
             : NO_BODY;
+        // The text has taken its place, and the request may yet wait for the disk.
+        request.body = undefined;
         checkBody?.(json.value);
         const idempotencyKey = readIdempotencyKey(request);
         if (followsAttempts) await dispatcher.settle();

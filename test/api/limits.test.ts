@@ -168,7 +168,7 @@ describe.each(STORES)("on %s", (store) => {
 
   test("more large bodies than memory should hold get 503, until there is room", async () => {
     const org = await server.newOrg();
-    const held = await Promise.all(times(2, () => startUpload(org.uid, { "content-length": 16 * MIB })));
+    const held = await Promise.all(times(2, () => startUpload(org.uid, { "content-length": 9 * MIB })));
     const answer = await org.request("POST", "/v1/events", ofBytes(100_000));
     expect(answer).toMatchObject(refusal(503, "overloaded"));
     expect(answer.headers.get("retry-after")).toBe("1");

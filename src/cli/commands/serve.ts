@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import {
   flagOf,
@@ -31,6 +32,8 @@ function refusePasswords(flags: SettingOptions): void {
 
 async function serve(flags: SettingOptions): Promise<void> {
   refusePasswords(flags);
+  // On a machine with much memory V8 lets garbage grow to three times what is in use before it collects.
+  setFlagsFromString("--heap-growing-percent=30");
   // Further signals are ignored: `npm start` passes on a Ctrl-C that the terminal has sent here too.
   const signalled = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
   const { createInturn } = await import("../../server/index.js");
