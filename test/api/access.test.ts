@@ -147,7 +147,8 @@ describe.each(STORES)("on %s", (store) => {
     const settings = readSettings({ dataDir: `${server.settings.dataDir}/second` });
     const log = { info() {}, warn() {}, error() {} };
     const { app, stop } = await startInstance(settings, { clock: new FakeClock(), log });
-    const tree: string = app.printRoutes({ commonPrefix: false });
+    // Without the patterns that constrain parameters.
+    const tree: string = app.printRoutes({ commonPrefix: false }).replaceAll(/\(\^.*?\$\)/g, "");
     await stop();
 
     const parents: string[] = [];
