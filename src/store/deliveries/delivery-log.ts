@@ -31,11 +31,10 @@ export interface DeliveryQuery extends WebhookRef, PageQuery {
 async function readShown(tx: Transaction, keys: [number, number][]) {
   return tx.db
     .selectFrom("deliveries")
-    .innerJoin("webhooks", "webhooks.id", "webhook_id")
-    .innerJoin("events", (join) => join.on(isEventOfDelivery(sql`webhooks.org_id`)))
+    .innerJoin("events", (join) => join.on(isEventOfDelivery()))
     .select([
       "deliveries.id",
-      "public_id",
+      sql<string>`(select public_id from webhooks where webhooks.id = webhook_id)`.as("public_id"),
       "events.id as event_id",
       "type",
       "sequence",

@@ -1,4 +1,3 @@
-import { sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { NoticeType } from "../../protocol/notices.js";
 import { isReservedType } from "../../protocol/patterns.js";
@@ -65,8 +64,7 @@ async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<num
   if (outcomes.length === 0) return new Map();
   const rows = await tx.db
     .selectFrom("deliveries")
-    .innerJoin("queues", "queues.webhook_id", "deliveries.webhook_id")
-    .innerJoin("events", (join) => join.on(isEventOfDelivery(sql`queues.org_id`)))
+    .innerJoin("events", (join) => join.on(isEventOfDelivery()))
     .selectAll("deliveries")
     .select(["events.id as event_id", "type", "erased"])
     .where(

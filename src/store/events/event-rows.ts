@@ -1,4 +1,4 @@
-import { type RawBuilder, type SqlBool, sql } from "kysely";
+import { type SqlBool, sql } from "kysely";
 import { notFound } from "../../protocol/problem.js";
 import { feedEventText, type WireEvent } from "../../protocol/wire-body.js";
 import { timeInEventId } from "../../rules/event-identity.js";
@@ -33,8 +33,10 @@ export function eventKeyIsIn(tx: Transaction, keys: readonly EventKey[]) {
 }
 
 /** Joins a delivery to its event. The `+ 0` keeps a planner from reading all of an org that it believes to be small. */
-export function isEventOfDelivery(orgId: number | RawBuilder<unknown>) {
-  return sql<SqlBool>`events.created_at = deliveries.event_at and events.org_id + 0 = ${orgId}`;
+export function isEventOfDelivery(orgId?: number) {
+  // A subquery and not a join, from which a planner might start, and then read all of a webhook's deliveries.
+  const org = orgId ?? sql`(select org_id from queues where queues.webhook_id = deliveries.webhook_id)`;
+  return sql<SqlBool>`events.created_at = deliveries.event_at and events.org_id + 0 = ${org}`;
 }
 
 export function toWireEvent(event: EventHeader, data: string): WireEvent {
