@@ -1,3 +1,4 @@
+import type { WireEvent } from "../protocol/wire.js";
 import { FairPool } from "./fair-pool.js";
 
 const MIB = 1024 * 1024;
@@ -9,6 +10,14 @@ const READS_AT_ONCE = 4;
 /** An attempt with at most this much data never waits for memory. */
 export const SMALL_DATA_BYTES = 32 * 1024;
 
+/** Roughly what a delivery takes in memory, and what its event takes apart from the data. */
+const DELIVERY_BYTES = 100;
+const EVENT_BYTES = 300;
+
+export function weightOf(event: WireEvent): number {
+  return DELIVERY_BYTES + EVENT_BYTES + event.data.length;
+}
+
 export interface Claim {
   orgId: number;
   size: number;
@@ -19,9 +28,10 @@ export interface Claim {
 /** The limits that all lanes share: on sockets, on memory, and on reads of the store. */
 export class Budgets {
   readonly reads = new FairPool(READS_AT_ONCE);
-  /** The bytes of deliveries that wait in lanes. */
-  buffered = 0;
   lanes = 0;
+  /** The bytes of what waits in lanes. An event counts once, however many lanes hold it. */
+  #buffered = 0;
+  readonly #holders = new Map<WireEvent, number>();
   readonly #sockets: [yielding: FairPool, all: FairPool];
   readonly #largeBodies = [new FairPool(LARGE_BODY_BYTES / 2), new FairPool(LARGE_BODY_BYTES)];
 
@@ -31,7 +41,24 @@ export class Budgets {
 
   /** How much one lane may buffer now. Whatever this says, it may hold its next delivery. */
   get laneBytes(): number {
-    return this.buffered > BUFFER_BYTES * 1.5 ? 0 : Math.min(LANE_BUFFER_BYTES, BUFFER_BYTES / this.lanes);
+    return this.#buffered > BUFFER_BYTES * 1.5 ? 0 : Math.min(LANE_BUFFER_BYTES, BUFFER_BYTES / this.lanes);
+  }
+
+  get isPlentiful(): boolean {
+    return this.#buffered < BUFFER_BYTES / 2;
+  }
+
+  hold(event: WireEvent): void {
+    const holders = this.#holders.get(event) ?? 0;
+    this.#holders.set(event, holders + 1);
+    this.#buffered += holders === 0 ? weightOf(event) : DELIVERY_BYTES;
+  }
+
+  letGo(event: WireEvent): void {
+    const holders = (this.#holders.get(event) ?? 1) - 1;
+    if (holders === 0) this.#holders.delete(event);
+    else this.#holders.set(event, holders);
+    this.#buffered -= holders === 0 ? weightOf(event) : DELIVERY_BYTES;
   }
 
   /** Runs an attempt once there is a socket, and memory, for it. */

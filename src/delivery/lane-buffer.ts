@@ -1,12 +1,8 @@
 import type { QueuedDelivery } from "../store/deliveries/read-queue.js";
-import type { Budgets } from "./budgets.js";
+import { type Budgets, SMALL_DATA_BYTES, weightOf } from "./budgets.js";
 
-/** Roughly what a delivery takes in memory apart from its data. */
-const OVERHEAD_BYTES = 400;
-
-export function weightOf(delivery: QueuedDelivery): number {
-  return delivery.event.data.length + OVERHEAD_BYTES;
-}
+/** Taking from the front of a longer array is slow. */
+const LONGEST = 10_000;
 
 /** The deliveries that a lane will send next, counted against the budget of all lanes. */
 export class LaneBuffer {
@@ -34,25 +30,30 @@ export class LaneBuffer {
     return this.#bytes <= this.budgets.laneBytes / 4;
   }
 
+  /** Whether to take a delivery from its publish. While memory is plentiful, a burst may go beyond the lane's share. */
+  hasRoomFor({ event, size }: QueuedDelivery): boolean {
+    if (this.length === 0 && size <= SMALL_DATA_BYTES) return true;
+    return (this.budgets.isPlentiful && this.length < LONGEST) || weightOf(event) <= this.freeBytes;
+  }
+
   push(delivery: QueuedDelivery): void {
     this.#deliveries.push(delivery);
-    this.typicalWeight = weightOf(delivery);
-    this.#count(this.typicalWeight);
+    this.typicalWeight = weightOf(delivery.event);
+    this.#bytes += this.typicalWeight;
+    this.budgets.hold(delivery.event);
   }
 
   shift(): QueuedDelivery | undefined {
     const delivery = this.#deliveries.shift();
-    if (delivery) this.#count(-weightOf(delivery));
+    if (!delivery) return undefined;
+    this.#bytes -= weightOf(delivery.event);
+    this.budgets.letGo(delivery.event);
     return delivery;
   }
 
   clear(): void {
+    for (const { event } of this.#deliveries) this.budgets.letGo(event);
     this.#deliveries = [];
-    this.#count(-this.#bytes);
-  }
-
-  #count(bytes: number): void {
-    this.#bytes += bytes;
-    this.budgets.buffered += bytes;
+    this.#bytes = 0;
   }
 }

@@ -4,7 +4,7 @@ import type { Store } from "../store/store.js";
 import type { Destination } from "../store/webhooks/webhook-rows.js";
 import { type Budgets, SMALL_DATA_BYTES } from "./budgets.js";
 import type { Clock } from "./clock.js";
-import { LaneBuffer, weightOf } from "./lane-buffer.js";
+import { LaneBuffer } from "./lane-buffer.js";
 import type { Pacer } from "./pacer.js";
 import type { Send } from "./sender.js";
 
@@ -69,9 +69,7 @@ export class QueueView {
     if (this.#duringRead) return void this.#duringRead.push(() => this.offer(delivery, previous));
     if (delivery.position <= this.#cursor) return;
     const isNext = this.ordering === "strict" && this.#beyond === "end" && previous === this.#cursor;
-    const fits =
-      weightOf(delivery) <= this.buffer.freeBytes || (this.buffer.length === 0 && delivery.size <= SMALL_DATA_BYTES);
-    if (!isNext || !fits) return this.readAgainIf("end");
+    if (!isNext || !this.buffer.hasRoomFor(delivery)) return this.readAgainIf("end");
     this.buffer.push(delivery);
     this.#cursor = delivery.position;
     this.lane.advance();

@@ -13,8 +13,13 @@ export function formatMillis(millis: number): string {
   return new Date(millis).toISOString();
 }
 
+let latest = { second: Number.NaN, text: "" };
+
+/** Every delivery's body holds one, and most in a row fall in the same second, so that part is remembered. */
 export function formatMicros(micros: number): string {
-  return `${formatMillis(Math.floor(micros / 1000)).slice(0, -1)}${String(micros % 1000).padStart(3, "0")}Z`;
+  const second = Math.floor(micros / 1_000_000);
+  if (second !== latest.second) latest = { second, text: formatMillis(second * 1000).slice(0, -4) };
+  return `${latest.text}${String(micros - second * 1_000_000).padStart(6, "0")}Z`;
 }
 
 /**
