@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Outcome } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
 
-/** The longer successes gather, the more of them share a page of the log. A crash repeats those that have gathered. */
-const GATHER_MS = 100;
+// The longer successes gather, the more of them share a page of the log, but the longer their write holds up a publish.
+// So the wait grows with the batches, which it does only above two thousand deliveries a second.
+const GATHER_MS = { shortest: 50, longest: 500, perOutcome: 0.5 };
 const MOST_PER_TRANSACTION = 2000;
 const RETRY_MS = 500;
 
@@ -16,6 +17,7 @@ export interface Recordable {
 export class Recorder {
   #pending: Recordable[] = [];
   #timer: NodeJS.Timeout | undefined;
+  #gatherMs = GATHER_MS.shortest;
   #due = false;
   #writing: Promise<void> | undefined;
   #failed = false;
@@ -31,7 +33,7 @@ export class Recorder {
     if (this.#discarded) return;
     this.#pending.push(item);
     if (urgent) this.hurry();
-    else this.#timer ??= setTimeout(() => this.hurry(), GATHER_MS);
+    else this.#timer ??= setTimeout(() => this.hurry(), this.#gatherMs);
   }
 
   /** Writes in this turn of the event loop, or right after the write that is under way. */
@@ -79,6 +81,7 @@ export class Recorder {
       return this.hurry();
     }
     this.#failed = false;
+    this.#gatherMs = Math.min(Math.max(batch.length * GATHER_MS.perOutcome, GATHER_MS.shortest), GATHER_MS.longest);
     pending.splice(0, batch.length);
     for (const { lane, outcome } of batch) lane.recorded(outcome);
     if (batch.length === MOST_PER_TRANSACTION) this.hurry();

@@ -131,11 +131,13 @@ function apply(
 
 /** Records attempts, in the order given, unless the server that made them has lost its lease. */
 export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }: Recording): Promise<void> {
-  await tx.holdLease(lease);
-  const orgs = await lockOrgs(
-    tx,
-    outcomes.map((outcome) => outcome.orgId),
-  );
+  const [orgs] = await Promise.all([
+    lockOrgs(
+      tx,
+      outcomes.map((outcome) => outcome.orgId),
+    ),
+    tx.holdLease(lease),
+  ]);
   const queues = await readQueues(
     tx,
     outcomes.map((outcome) => outcome.webhookId),

@@ -34,7 +34,7 @@ async function writeAll(query: Query, bulks: Bulk[]): Promise<void> {
   if (filled.length === 0) return;
   const steps = filled.map(({ statement }, at) => `step${at} as (${toSql(statement, at + 1)})`);
   const rows = filled.map(({ statement, rows }) => JSON.stringify(rows, [...statement.columns, ...statement.keys]));
-  await query(`with ${steps.join()} select`, rows);
+  await query.ahead(`with ${steps.join()} select`, rows);
 }
 
 /** An empty list is taken to be of numbers. */

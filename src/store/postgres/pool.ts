@@ -25,10 +25,11 @@ const SETTINGS = [
 export const BEGIN_READ = `begin isolation level repeatable read read only;${SETTINGS}`;
 export const BEGIN_WRITE = `begin isolation level read committed;${SETTINGS}`;
 
-export type Query = <Row extends pg.QueryResultRow>(
-  text: string,
-  values?: readonly unknown[],
-) => Promise<pg.QueryResult<Row>>;
+export interface Query {
+  <Row extends pg.QueryResultRow>(text: string, values?: readonly unknown[]): Promise<pg.QueryResult<Row>>;
+  /** Sends a statement without waiting for its answer, which saves a round trip. Its failure fails the next query. */
+  ahead(text: string, values?: readonly unknown[]): Promise<void>;
+}
 
 const types = new pg.TypeOverrides();
 // Every bigint here is a time, a count or an id, all far below 2^53.
@@ -60,7 +61,7 @@ export class Pool {
     max: number,
     private readonly queryTimeoutMs = QUERY_TIMEOUT_MS,
   ) {
-    this.#pool = new pg.Pool({ ...connectionOptions(url), Client, max });
+    this.#pool = new pg.Pool({ ...connectionOptions(url), Client, max, pipeline: true });
     // A broken connection also fails its query, or is simply replaced. Unheard, the event would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   }
@@ -69,18 +70,31 @@ export class Pool {
   async transact<Result>(begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
     const client = await this.#pool.connect().catch(translate);
     let broken = false;
-    const query: Query = (text, values) =>
-      client
-        .query({ text, values: values as unknown[], query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
+    const send = (text: string, values?: readonly unknown[]) => {
+      const answer = client
+        .query({ text, values, query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
         .catch((error) => {
           broken ||= !(error instanceof pg.DatabaseError) || error.severity !== "ERROR";
           return translate(error);
         });
+      // It may fail while an earlier answer is still awaited.
+      answer.catch(() => {});
+      return answer;
+    };
+    let unheard: Promise<unknown> = send(begin);
+    const query: Query = async (text, values) => {
+      const answer = send(text, values);
+      await unheard;
+      return answer;
+    };
+    query.ahead = async (text, values) => {
+      await unheard;
+      unheard = send(text, values);
+    };
     try {
-      await query(begin);
       return await work(query);
     } catch (error) {
-      if (!broken) await query("rollback").catch(() => {});
+      if (!broken) await send("rollback").catch(() => {});
       throw error;
     } finally {
       client.release(broken);
