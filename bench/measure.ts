@@ -9,7 +9,7 @@ export const P99 = "p99, ms";
 export const PEAK_MEMORY = "Peak memory, MB";
 
 const RUN_SECONDS = 2;
-const WARM_UP_SECONDS = 1.8;
+const WARM_UP_SECONDS = 4;
 const LATENCY = { eventsPerSecond: 500, events: 1500, warmUpEvents: 250 };
 
 /** One run from end to end. CPU time counts the server and its database, and is taken once they have gone quiet. */

@@ -4,7 +4,7 @@ import type { Store } from "../store/store.js";
 
 // The longer successes gather, the more of them share a page of the log, but the longer their write holds up a publish.
 // So the wait grows with the batches, which it does only above two thousand deliveries a second.
-const GATHER_MS = { shortest: 50, longest: 500, perOutcome: 0.5 };
+const GATHER_MS = { shortest: 20, longest: 500, perOutcome: 0.5 };
 const MOST_PER_TRANSACTION = 2000;
 const RETRY_MS = 500;
 

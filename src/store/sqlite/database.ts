@@ -51,7 +51,6 @@ export class SqliteDatabase {
     if (!readonly) {
       this.native.pragma("journal_mode = wal");
       this.native.pragma("synchronous = full");
-      this.native.pragma("wal_autocheckpoint = 4000");
       // Gives back the space that the log took while a long reader held it open.
       this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
       this.native.pragma("temp_store = memory");
