@@ -51,6 +51,8 @@ export class SqliteDatabase {
     if (!readonly) {
       this.native.pragma("journal_mode = wal");
       this.native.pragma("synchronous = full");
+      // Without this, macOS counts a commit as written while it is only in the drive's cache.
+      this.native.pragma("fullfsync = on");
       // Gives back the space that the log took while a long reader held it open.
       this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
       this.native.pragma("temp_store = memory");
