@@ -279,3 +279,15 @@ test.skipIf(!hasPostgres)(
     await expect.poll(() => sql(inbox, "select run from effects")).toEqual([{ run: 2 }]);
   },
 );
+
+test.skipIf(!hasPostgres)("PostgreSQL has an event on disk before the answer, whatever its default", async () => {
+  const inbox = await newInbox("PostgreSQL");
+  await sql(inbox, `alter database ${new URL(inbox).pathname.slice(1)} set synchronous_commit = off`);
+  const receiver = testReceiver({ inbox });
+  receiver.on("*", () => {});
+  await deliver(receiver, envelope());
+  await receiver.drain();
+  await sql(inbox, "alter table inturn_inbox_events add waited text default current_setting('synchronous_commit')");
+  await deliver(receiver, envelope({ id: "later" }));
+  expect(await sql(inbox, "select waited from inturn_inbox_events where id = 'later'")).toEqual([{ waited: "on" }]);
+});

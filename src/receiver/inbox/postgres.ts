@@ -9,6 +9,9 @@ const ENTRIES_PER_TRANSACTION = 25;
 /** Sorted, so that two callers never wait for each other. */
 const LOCK = `select pg_advisory_xact_lock(key) from (
   select distinct hashtextextended('inturn_inbox ' || name, 0) as key from unnest(?::text[]) name order by 1) keys`;
+/** A sender that has had its 2xx never sends again, so a commit waits for the disk whatever the database's default. */
+const BEGIN_DURABLE = `begin isolation level read committed;
+  select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
 
 async function run<Row>(client: pg.Pool | pg.PoolClient, [sql, values]: statements.Statement): Promise<Row[]> {
   let count = 0;
@@ -28,7 +31,7 @@ function createPool(connectionString: string, max: number): pg.Pool {
 async function inTransaction<T>(pool: pg.Pool, work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
   const client = await pool.connect();
   try {
-    await client.query("begin isolation level read committed");
+    await client.query(BEGIN_DURABLE);
     const result = await work(client);
     await client.query("commit");
     client.release();
