@@ -93,6 +93,13 @@ describe.each(STORES)("on %s", (store) => {
     expect(new Set(await hook.statuses())).toEqual(new Set(["succeeded"]));
   });
 
+  test("while probing, next_attempt_at also waits for a delivery to be due", async () => {
+    const hook = await createHook({ ordering: "none", max_in_flight: 1, retry_schedule: "1h,1h" }, () => 500);
+    await hook.publish(10);
+    const { next_attempt_at } = await hook.until({ consecutive_failures: 10 });
+    expect(next_attempt_at).toBe((await hook.log()).map((delivery) => delivery.next_attempt_at).sort()[0]);
+  });
+
   test("a parallel webhook pauses only after a whole retry schedule without a success", async () => {
     const hook = await createHook({ ordering: "none", max_in_flight: 1, retry_schedule: "4s,4s" }, () => 500);
     await hook.publish(30);

@@ -78,9 +78,15 @@ const timeOrNull = (millis: number | null | undefined) => (millis ? formatMillis
 export function selectShownWebhooks(tx: Transaction) {
   return selectWebhooks(tx).select(
     sql<number | null>`(
-      select min(next_attempt_at) from deliveries where webhook_id = webhooks.id and next_attempt_at > 0
+      select min(next_attempt_at) from deliveries
+      where webhook_id = webhooks.id and next_attempt_at >= case when queues.probe_at is null then 1 else 0 end
     )`.as("retry_at"),
   );
+}
+
+/** A probe waits both for its pause to end and for a delivery that may go, which can be an untried one. */
+function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: WebhookRow & { retry_at: number | null }) {
+  return probe_at === null ? retry_at : Math.max(probe_at, retry_at ?? 0, tx.now);
 }
 
 export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: number | null }): Webhook {
@@ -100,7 +106,7 @@ export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: numbe
     active: row.status !== "disabled",
     consecutive_failures: row.failures,
     backlog: row.backlog,
-    next_attempt_at: row.status === "active" && row.backlog > 0 ? timeOrNull(row.probe_at ?? row.retry_at) : null,
+    next_attempt_at: row.status === "active" && row.backlog > 0 ? timeOrNull(nextAttemptAt(tx, row)) : null,
     last_success_at: timeOrNull(row.last_success_at),
     created_at: formatMillis(row.created_at),
     updated_at: formatMillis(row.updated_at),
