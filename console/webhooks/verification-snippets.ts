@@ -33,7 +33,7 @@ verifier = Webhook(os.environ["WEBHOOK_SECRET"])
 def receive():
     try:
         event = verifier.verify(request.get_data(), dict(request.headers))
-    except WebhookVerificationError:
+    except (WebhookVerificationError, ValueError):
         return "", 400
     # An event can come twice, with the same id.
     save_once(request.headers["webhook-id"], event)
