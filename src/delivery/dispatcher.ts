@@ -14,12 +14,14 @@ const ADOPT_RETRY_MS = 500;
 export interface DispatcherOptions
   extends Pick<LaneContext, "store" | "clock" | "createSend" | "onAttempt" | "onError"> {
   sockets: number;
+  attemptTimeoutMs: number;
   /** These orgs have SQL publishes waiting. */
   onOutbox(orgIds: number[]): void;
 }
 
 /** Keeps a lane for each of this server's webhooks that has work. */
 export class Dispatcher implements Member {
+  readonly attemptTimeoutMs: number;
   readonly #lanes = new Map<number, Lane>();
   readonly #budgets: Budgets;
   readonly #closing = new Set<Promise<void>>();
@@ -30,6 +32,7 @@ export class Dispatcher implements Member {
   #stopped = false;
 
   constructor(private readonly options: DispatcherOptions) {
+    this.attemptTimeoutMs = options.attemptTimeoutMs;
     this.#budgets = new Budgets(options.sockets);
   }
 

@@ -91,6 +91,7 @@ export class Services {
     this.dispatcher = new Dispatcher({
       ...sending,
       sockets: sockets.inFlight,
+      attemptTimeoutMs: settings.deliveryTimeout,
       onError: this.reportError,
       onOutbox: (orgIds) => this.#upkeep?.drain(orgIds),
       onAttempt: (outcome, delivery) => {

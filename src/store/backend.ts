@@ -3,6 +3,7 @@ import type { Changes } from "./transaction.js";
 
 /** What a server that sends deliveries hears from the store, apart from the changes of its own transactions. */
 export interface Member {
+  readonly attemptTimeoutMs: number;
   /** These slots are now this server's, or may have changed unseen: look for their work. */
   adopt(slots: number[]): void;
   /** Finish and record what is in flight in this slot, and start no more. */

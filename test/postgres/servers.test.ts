@@ -75,6 +75,12 @@ describe.skipIf(!hasPostgres).concurrent("several servers", { timeout: 120_000 }
     await expect.poll(() => witness.arrivals.map(({ body }) => body.data)).toEqual([0, 1]);
   });
 
+  test("a lease outlasts the longest attempt", async (context) => {
+    const { url } = await startServers(context, 1, { deliveryTimeout: "5m" });
+    const lasting = "select from inturn.servers where expires_at - now() between '4 min' and '303 s'";
+    context.expect(await query(url, lasting)).toHaveLength(1);
+  });
+
   test("a server gives up a slot that the database no longer says is its own", async (context) => {
     const { url } = await startServers(context, 1);
     const [{ id }] = await query(url, "select id from inturn.servers");

@@ -1,7 +1,6 @@
 import type { Cipher } from "../cipher.js";
 import { migrateSchema } from "../postgres/backend.js";
 import { connectionOn, LOCKS } from "../postgres/connection.js";
-import { LEASE_MS } from "../postgres/leases.js";
 import { BEGIN_WRITE, Pool, type Query } from "../postgres/pool.js";
 import { SqliteDatabase } from "../sqlite/database.js";
 import type { StoreLocation } from "../store.js";
@@ -33,9 +32,13 @@ export async function withSqlite<Result>(
 
 async function shutOutServers(query: Query): Promise<void> {
   const refuseLeases = async () => {
-    if ((await query("select from servers where expires_at > clock_timestamp()")).rowCount === 0) return;
+    const { rows } = await query<{ seconds: number | null }>(
+      "select ceil(extract(epoch from max(expires_at) - clock_timestamp()))::float8 as seconds from servers",
+    );
+    const seconds = rows[0]?.seconds ?? 0;
+    if (seconds <= 0) return;
     throw new Error(
-      `An Inturn server is using this database. Stop them all first. One that was killed counts for ${LEASE_MS / 1000} more seconds.`,
+      `An Inturn server is using this database. Stop them all first. One that was killed counts for ${seconds} more seconds.`,
     );
   };
   // Asked before the locks too, so that a refusal holds up no running server.

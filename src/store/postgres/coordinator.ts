@@ -13,8 +13,10 @@ import { readNews, toSignal, trimSignals } from "./signals.js";
 const RENEW_EVERY_MS = 600;
 const POLL_EVERY_MS = 500;
 const TRIM_EVERY_MS = 30_000;
-/** With the default time-out of 10 s, an attempt started within this long of a renewal ends inside the lease. */
+/** Attempts start only within this long of a renewal. */
 const PROOF_LASTS_MS = 2000;
+/** Long enough to ride out a short stall of the database. */
+const SHORTEST_LEASE_MS = 12_000;
 
 /** Keeps this server's share of the slots, and passes on what other servers have changed. */
 export class Coordinator implements Membership {
@@ -23,6 +25,8 @@ export class Coordinator implements Membership {
   sender = randomUUID();
   /** Connections of its own, so that a busy API cannot cost the server its lease. */
   readonly #pool: Pool;
+  /** Outlasts any attempt, so that no other server takes over a webhook while one is in flight. */
+  readonly #leaseMs: number;
   readonly #owned = new Set<number>();
   /** Slots that are being given up: true once nothing of theirs is in flight. */
   readonly #releasing = new Map<number, boolean>();
@@ -42,6 +46,7 @@ export class Coordinator implements Membership {
     private readonly cipher: Cipher,
   ) {
     this.#pool = new Pool(url, 3, 5000);
+    this.#leaseMs = Math.max(SHORTEST_LEASE_MS, PROOF_LASTS_MS + member.attemptTimeoutMs);
   }
 
   owns(slot: number): boolean {
@@ -121,10 +126,10 @@ export class Coordinator implements Membership {
     const released = [...this.#releasing].filter(([, quiet]) => quiet).map(([slot]) => slot);
     const standing = await this.#transact(BEGIN_WRITE, async (query) => {
       if (!this.#isTaken) {
-        await takeLease(query, this.lease);
+        await takeLease(query, this.lease, this.#leaseMs);
         await checkEncryptionKey(connectionOn(query).db, this.cipher);
       }
-      return renewLease(query, this.lease, released, this.#isLeaving);
+      return renewLease(query, this.lease, this.#leaseMs, released, this.#isLeaving);
     });
     // A crash or failover of the database may have undone a commit that gave this server a slot.
     this.#isTaken = standing !== undefined && [...this.#owned].every((slot) => standing.slots.includes(slot));

@@ -4,11 +4,10 @@ import type { Query } from "./pool.js";
 // A server's row in `servers` is its lease on all of its slots, by the database's clock. A lease that has expired
 // is never renewed: the server joins again under a new id, so the id is also the fencing epoch.
 
-export const LEASE_MS = 12_000;
-const EXPIRY = `clock_timestamp() + interval '${LEASE_MS} milliseconds'`;
+const expiryIn = (ms: number) => `clock_timestamp() + interval '${ms} milliseconds'`;
 
-export async function takeLease(query: Query, lease: string): Promise<void> {
-  await query(`insert into servers values ($1, ${EXPIRY}) on conflict do nothing`, [lease]);
+export async function takeLease(query: Query, lease: string, lastsMs: number): Promise<void> {
+  await query(`insert into servers values ($1, ${expiryIn(lastsMs)}) on conflict do nothing`, [lease]);
 }
 
 export async function endLease(query: Query, lease: string): Promise<void> {
@@ -26,12 +25,14 @@ export interface Standing {
 export async function renewLease(
   query: Query,
   lease: string,
+  lastsMs: number,
   released: number[],
   leaving: boolean,
 ): Promise<Standing | undefined> {
   const { rows } = await query<{ renewed: boolean; live: string[]; slots: number[] }>(
     `with renewed as (
-        update servers set expires_at = ${EXPIRY}, leaving = $3 where id = $1 and expires_at > clock_timestamp() returning id),
+        update servers set expires_at = ${expiryIn(lastsMs)}, leaving = $3
+        where id = $1 and expires_at > clock_timestamp() returning id),
       ended as (delete from servers where id in (
         select id from servers where expires_at <= now() and id <> $1 for update skip locked))
     select exists (select from renewed) as renewed,
