@@ -20,7 +20,7 @@ export function rawPost(path: string, headers: Record<string, string>, ...body: 
 }
 
 /** One kept-alive connection to a loopback port, with one request in flight at a time. */
-export async function openConnection(port: number) {
+async function openConnection(port: number) {
   const socket = connect({ host: "127.0.0.1", port, noDelay: true });
   await once(socket, "connect");
   let waiting: { resolve(answer: Answer): void; reject(error: Error): void } | undefined;

@@ -7,7 +7,7 @@ import { useScope } from "../session/scope.js";
 export const LIVE = 2500;
 export const SLOW = 15_000;
 
-export const PAGE_SIZE = 25;
+const PAGE_SIZE = 25;
 /** The feed may answer a rare filter with empty pages. So many are passed over before the reader is asked. */
 const EMPTY_PAGES_PASSED = 10;
 

@@ -37,12 +37,12 @@ export function serverUrl({ server }: ConnectionOptions): string {
   return server || `http://127.0.0.1:${process.env.INTURN_PORT || DEFAULT_PORT}`;
 }
 
-export function isLocal(url: string): boolean {
+function isLocal(url: string): boolean {
   return URL.canParse(url) && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
 
 /** The key that a server started here, with this environment, would take. */
-export function localOperatorKey(options: { dataDir?: string }): string | undefined {
+function localOperatorKey(options: { dataDir?: string }): string | undefined {
   const file = resolve(dataDirOf(options), "operator.key");
   return process.env.INTURN_OPERATOR_KEY || (existsSync(file) ? readFileSync(file, "utf8").trim() : undefined);
 }

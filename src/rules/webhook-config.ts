@@ -70,7 +70,7 @@ export function requestHeaders({ target, headers }: WebhookSecrets): Record<stri
   return target.authorization ? { ...headers, Authorization: target.authorization } : headers;
 }
 
-export function checkConfig({ settings, secrets }: WebhookConfig): void {
+function checkConfig({ settings, secrets }: WebhookConfig): void {
   if (Buffer.byteLength(JSON.stringify(settings.filter)) > MOST_FILTER_BYTES)
     throw invalidField("filter", `is larger than ${MOST_FILTER_BYTES} bytes as JSON. Shorten its lists.`);
   if (settings.filter) compileFilter(settings.filter);

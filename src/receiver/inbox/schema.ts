@@ -1,4 +1,4 @@
-export const INBOX_FORMAT = 1;
+const INBOX_FORMAT = 1;
 
 /** The format is kept in a table, not in `user_version`, because the database may be the application's own. */
 export const CREATE_SETTINGS =

@@ -62,7 +62,7 @@ function show(row: Shown): Delivery {
   };
 }
 
-export async function showDelivery(
+async function showDelivery(
   tx: Transaction,
   webhookId: number,
   id: number | null | undefined,

@@ -20,7 +20,7 @@ export type Queue = Row<"queues">;
 
 const saveDeliveries = bulkUpdate("deliveries", ["webhook_id", "id"], [...STATE_COLUMNS]);
 
-export const saveQueues = bulkUpdate(
+const saveQueues = bulkUpdate(
   "queues",
   ["webhook_id"],
   [

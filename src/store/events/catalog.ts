@@ -2,7 +2,7 @@ import { type SqlBool, sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
 import type { CatalogEntry } from "../../protocol/api/events.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { NOTICE_DESCRIPTIONS } from "../../protocol/notices.js";
+import { NOTICE_DESCRIPTIONS, type NoticeType } from "../../protocol/notices.js";
 import { matchesPattern } from "../../protocol/patterns.js";
 import type { DataCheck } from "../../rules/event-schema.js";
 import { audit } from "../access/audit.js";
@@ -114,7 +114,7 @@ function toEntry({ name, description, schema, example }: Row<"event_types">): Ca
   return {
     name,
     description:
-      description ?? (Object.hasOwn(NOTICE_DESCRIPTIONS, name) ? NOTICE_DESCRIPTIONS[name as "webhook.paused"] : null),
+      description ?? (Object.hasOwn(NOTICE_DESCRIPTIONS, name) ? NOTICE_DESCRIPTIONS[name as NoticeType] : null),
     schema: JSON.parse(schema ?? "null"),
     example: JSON.parse(example ?? "null"),
   };

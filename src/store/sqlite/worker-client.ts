@@ -11,10 +11,6 @@ export class WorkerClient {
 
   constructor(private readonly setup: WorkerSetup) {}
 
-  get isIdle(): boolean {
-    return this.#waiting.length === 0;
-  }
-
   async send(request: Request): Promise<Committed | undefined> {
     this.#worker ??= this.#start();
     this.#worker.postMessage(request);

@@ -27,7 +27,7 @@ const LIFE_OF_STEP = new Map([
 export type Figures = Pick<Row<"stats">, "succeeded" | "failed" | "total_ms" | "max_ms">;
 export type Tally = Figures & { orgId: number; webhookId: number };
 
-export const noFigures = (): Figures => ({ succeeded: 0, failed: 0, total_ms: 0, max_ms: 0 });
+const noFigures = (): Figures => ({ succeeded: 0, failed: 0, total_ms: 0, max_ms: 0 });
 
 function add(sum: Figures, more: Figures): void {
   sum.succeeded += more.succeeded;
