@@ -64,3 +64,7 @@ export function countFitting<Item>(items: readonly Item[], maxBytes: number, siz
   });
   return firstOver === -1 ? items.length : Math.max(firstOver, 1);
 }
+
+export function takeFitting<Item>(items: readonly Item[], maxBytes: number, size: (item: Item) => number): Item[] {
+  return items.slice(0, countFitting(items, maxBytes, size));
+}

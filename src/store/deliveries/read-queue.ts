@@ -2,7 +2,7 @@ import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
 import { isEventOfDelivery } from "../events/event-rows.js";
-import { countFitting } from "../paging.js";
+import { takeFitting } from "../paging.js";
 import { SLOTS } from "../slots.js";
 import { isIn, type Transaction } from "../transaction.js";
 import { type Destination, openWebhook, selectWebhooks, toDestination } from "../webhooks/webhook-rows.js";
@@ -167,10 +167,7 @@ export async function readQueue(tx: Transaction, request: QueueRequest): Promise
     ? readInOrder(tx, selection, request)
     : readReady(tx, selection, queue, request));
 
-  const fitting = rows.slice(
-    0,
-    countFitting(rows, request.maxBytes, (each) => each.data.length),
-  );
+  const fitting = takeFitting(rows, request.maxBytes, (each) => each.data.length);
   const deliveries = fitting.map((each) => toQueued(each, queue.org_id));
   if (fitting.length < rows.length) return { ...page, ordering, deliveries, beyond: "more" };
   // The end of a segment is not the end of the queue: what follows waits until the segment has drained.

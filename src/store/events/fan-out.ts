@@ -6,23 +6,10 @@ import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../org-lock
 import { isIn, type Transaction } from "../transaction.js";
 import type { AdmittedEvent } from "./admission.js";
 import { learnTypes } from "./catalog.js";
+import { HEADER_COLUMNS } from "./event-rows.js";
 import { termRows, typeTerm } from "./terms.js";
 
-const insertEvents = bulkInsert("events", [
-  "org_id",
-  "created_at",
-  "id",
-  "own_id",
-  "type",
-  "api_version",
-  "object_type",
-  "object_id",
-  "erased",
-  "size",
-  "first_delivery_id",
-  "webhook_ids",
-  "data",
-]);
+const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "data"]);
 const insertTerms = bulkInsert("event_terms", ["term", "org_id", "created_at"]);
 const insertDeliveries = bulkInsert("deliveries", [
   "webhook_id",

@@ -4,7 +4,7 @@ import { matchesAnyPattern } from "../../protocol/patterns.js";
 import { Problem } from "../../protocol/problem.js";
 import { feedEventText } from "../../protocol/wire-body.js";
 import { compileFilter, filterSubject } from "../../rules/filter.js";
-import { countFitting, DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery } from "../paging.js";
+import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../paging.js";
 import { isIn, type Transaction } from "../transaction.js";
 import { requireWebhook } from "../webhooks/webhook-rows.js";
 import { type EventHeader, type EventKey, eventKeyIsIn, toWireEvent } from "./event-rows.js";
@@ -105,13 +105,7 @@ async function scan(tx: Transaction, query: FeedQuery, stretch: Stretch): Promis
     const candidates = await readCandidates(tx, stretch, termSets, count);
     const matching = candidates.filter(matches);
     const wanted = accepts ? matching : matching.slice(0, limit - texts.length);
-    const fitting =
-      bytesLeft > 0
-        ? wanted.slice(
-            0,
-            countFitting(wanted, bytesLeft, (event) => event.size),
-          )
-        : [];
+    const fitting = bytesLeft > 0 ? takeFitting(wanted, bytesLeft, (event) => event.size) : [];
     for (const { event, org } of await loadEvents(tx, fitting, query.orgId === undefined)) {
       bytesLeft -= event.data.length;
       if (accepts && !accepts(filterSubject(event))) continue;

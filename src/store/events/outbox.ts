@@ -5,7 +5,7 @@ import { formatMillis } from "../../protocol/time.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { bulkDelete, bulkUpdate } from "../bulk.js";
 import { type LockedOrg, lockOrgs } from "../org-lock.js";
-import { countFitting, type PageQuery, pageById } from "../paging.js";
+import { type PageQuery, pageById, takeFitting } from "../paging.js";
 import type { Row } from "../tables.js";
 import { isIn, type Transaction } from "../transaction.js";
 import { Admission, insertPublishKeys } from "./admission.js";
@@ -31,12 +31,7 @@ function toDraft(row: Row<"outbox">): EventDraft {
 
 /** Reads the leading rows that fit in a page, having first looked at their sizes alone. */
 async function readFitting(tx: Transaction, sized: { id: number; size: number }[]): Promise<Row<"outbox">[]> {
-  const ids = sized
-    .slice(
-      0,
-      countFitting(sized, LIMITS.pageBytes, (row) => row.size),
-    )
-    .map((row) => row.id);
+  const ids = takeFitting(sized, LIMITS.pageBytes, (row) => row.size).map((row) => row.id);
   return tx.db
     .selectFrom("outbox")
     .selectAll()

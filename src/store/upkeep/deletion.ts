@@ -3,7 +3,7 @@ import { bulkDelete, bulkUpdate } from "../bulk.js";
 import { type EventHeader, HEADER_COLUMNS } from "../events/event-rows.js";
 import { termRows } from "../events/terms.js";
 import type { Tables } from "../tables.js";
-import type { Transaction } from "../transaction.js";
+import { pairIsIn, type Transaction } from "../transaction.js";
 import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
 export const deleteDeliveries = bulkDelete("deliveries", ["webhook_id", "id"]);
@@ -14,6 +14,14 @@ const recheckKept = bulkUpdate("kept_events", ["org_id", "created_at"], ["kept_f
 
 export async function deleteEvents(tx: Transaction, events: EventHeader[]): Promise<void> {
   await tx.write([deleteEventRows(events), deleteKeptRows(events), deleteTerms(termRows(events))]);
+}
+
+/** Withdraws the extra attempts that were asked for of these deliveries. */
+export async function cancelRedeliveries(tx: Transaction, keys: [webhookId: number, id: number][]): Promise<void> {
+  await tx.db
+    .deleteFrom("redeliveries")
+    .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
+    .execute();
 }
 
 /** Deletes a step's worth of a table's rows that meet a condition, and says how many. */

@@ -7,7 +7,8 @@ import { objectIdTerm } from "../events/terms.js";
 import { quotingScope } from "../idempotency.js";
 import { countFitting } from "../paging.js";
 import { STATUS } from "../tables.js";
-import { isIn, pairIsIn, type Transaction } from "../transaction.js";
+import { isIn, type Transaction } from "../transaction.js";
+import { cancelRedeliveries } from "./deletion.js";
 import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
 const EVENTS_PER_STEP = 100;
@@ -40,10 +41,7 @@ async function erase(tx: Transaction, events: EventHeader[]): Promise<void> {
     ledger.update(queue, delivery);
     ledger.invalidate(queue);
   }
-  await tx.db
-    .deleteFrom("redeliveries")
-    .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
-    .execute();
+  await cancelRedeliveries(tx, keys);
   // A deleted webhook's deliveries outlive its queue for a while.
   const orphans = deliveries.filter((delivery) => !queues.has(delivery.webhook_id));
   await tx.write([blankEvents(events.map((event) => ({ ...event, ...ERASED }))), saveLogs(orphans)]);

@@ -2,10 +2,10 @@ import { bulkInsert, bulkUpdate } from "../bulk.js";
 import { deliveryKeyIsIn, isWaiting, Ledger, type Queue, readQueues } from "../deliveries/ledger.js";
 import { deliveryKeysOf, type EventHeader, HEADER_COLUMNS, readHeaders } from "../events/event-rows.js";
 import { lockOrgs } from "../org-lock.js";
-import { countFitting } from "../paging.js";
+import { countFitting, takeFitting } from "../paging.js";
 import type { Row } from "../tables.js";
-import { pairIsIn, type Transaction } from "../transaction.js";
-import { deleteDeliveries, deleteEvents } from "./deletion.js";
+import type { Transaction } from "../transaction.js";
+import { cancelRedeliveries, deleteDeliveries, deleteEvents } from "./deletion.js";
 import { ROWS_PER_STEP } from "./job-step.js";
 
 /** A step's cost, counted in deliveries: an event weighs as much as a few, and more by the page. */
@@ -76,17 +76,10 @@ async function expire(tx: Transaction, events: EventHeader[]): Promise<void> {
     if (times.length === 0) unneeded.push(event);
     else kept.push({ org_id: event.org_id, created_at: event.created_at, kept_from: Math.min(...times) });
   }
-  await tx.db
-    .deleteFrom("redeliveries")
-    .where(
-      pairIsIn(
-        tx,
-        "redeliveries",
-        ["webhook_id", "delivery_id"],
-        expired.map((each) => [each.webhook_id, each.id]),
-      ),
-    )
-    .execute();
+  await cancelRedeliveries(
+    tx,
+    expired.map((each) => [each.webhook_id, each.id]),
+  );
   await tx.write([deleteDeliveries(expired), keepEvents(kept)]);
   await deleteEvents(tx, unneeded);
   await ledger.save();
@@ -139,7 +132,7 @@ export async function sweepKeptEvents(tx: Transaction): Promise<boolean> {
     due.map((row) => row.org_id),
   );
   const events = await readHeaders(tx, due);
-  const taken = events.slice(0, countFitting(events, STEP_WEIGHT, weigh));
+  const taken = takeFitting(events, STEP_WEIGHT, weigh);
   await expire(tx, taken);
   return taken.length < events.length || events.length === ROWS_PER_STEP;
 }
