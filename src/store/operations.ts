@@ -27,14 +27,9 @@ import { getJob, stepNextJob } from "./upkeep/jobs.js";
 import { claimMail, settleMail } from "./upkeep/mail.js";
 import { sweepFeed, sweepKeptEvents } from "./upkeep/retention.js";
 import { addTallies, readGauges, readStats } from "./upkeep/stats.js";
-import {
-  createWebhook,
-  deleteWebhook,
-  revokePreviousSecret,
-  rotateSecret,
-  updateWebhook,
-} from "./webhooks/webhook-changes.js";
+import { createWebhook, deleteWebhook, updateWebhook } from "./webhooks/webhook-changes.js";
 import { getWebhook, listWebhooks, readDestination } from "./webhooks/webhook-reads.js";
+import { revokePreviousSecret, rotateSecret } from "./webhooks/webhook-secrets.js";
 import { disableStaleWebhook, pauseWebhook, resumeWebhook } from "./webhooks/webhook-status.js";
 
 const writes = {

@@ -3,8 +3,6 @@ import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { Webhook } from "../../protocol/api/webhooks.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { Problem } from "../../protocol/problem.js";
-import { generateSigningKey, publicKeyOf, type SignatureScheme } from "../../protocol/secrets.js";
-import { formatMillis } from "../../protocol/time.js";
 import { HEALTHY } from "../../rules/retry-policy.js";
 import { applyChanges, type ConfigChanges, type WebhookConfig } from "../../rules/webhook-config.js";
 import { audit } from "../access/audit.js";
@@ -51,7 +49,7 @@ function configColumns(tx: Transaction, publicId: string, { settings, secrets }:
   };
 }
 
-async function saveConfig(
+export async function saveConfig(
   tx: Transaction,
   ledger: Ledger,
   { row, queue }: LockedWebhook,
@@ -165,49 +163,6 @@ export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Pro
   await ledger.save();
   const warnings = [...update.warnings, ...(await patternWarnings(tx, org.id, update.changes.events ?? []))];
   return { ...(await showWebhookById(tx, row.id)), warnings };
-}
-
-async function replaceKeys(
-  tx: Transaction,
-  webhook: LockedWebhook,
-  keys: WebhookConfig["secrets"]["keys"],
-  action: string,
-): Promise<void> {
-  const ledger = new Ledger(tx);
-  await saveConfig(tx, ledger, webhook, {
-    settings: webhook.settings,
-    secrets: { ...openSecrets(tx, webhook.row), keys },
-  });
-  await ledger.save();
-  await audit(tx, webhook.org, action, webhook.row.public_id);
-}
-
-export async function rotateSecret(
-  tx: Transaction,
-  rotation: WebhookRef & { overlapMs: number; scheme: SignatureScheme | undefined },
-) {
-  const webhook = await lockWebhook(tx, rotation);
-  const old = openSecrets(tx, webhook.row).keys.current;
-  const current = generateSigningKey(rotation.scheme ?? (old.privateKey ? "ed25519" : "hmac"));
-  const expiresAt = tx.now + rotation.overlapMs;
-  await replaceKeys(
-    tx,
-    webhook,
-    rotation.overlapMs > 0 ? { current, previous: { ...old, expiresAt } } : { current },
-    "secret.rotated",
-  );
-  return {
-    secret: current.secret,
-    public_key: publicKeyOf(current),
-    previous_secret_expires_at: formatMillis(expiresAt),
-  };
-}
-
-export async function revokePreviousSecret(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
-  const webhook = await lockWebhook(tx, ref);
-  const { current, previous } = openSecrets(tx, webhook.row).keys;
-  if (previous) await replaceKeys(tx, webhook, { current }, "secret.revoked");
-  return showWebhookById(tx, webhook.row.id);
 }
 
 export async function deleteWebhook(tx: Transaction, ref: WebhookRef): Promise<void> {

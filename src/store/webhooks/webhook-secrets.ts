@@ -1,0 +1,52 @@
+import type { Webhook } from "../../protocol/api/webhooks.js";
+import { generateSigningKey, publicKeyOf, type SignatureScheme } from "../../protocol/secrets.js";
+import { formatMillis } from "../../protocol/time.js";
+import type { WebhookConfig } from "../../rules/webhook-config.js";
+import { audit } from "../access/audit.js";
+import { Ledger } from "../deliveries/ledger.js";
+import type { Transaction } from "../transaction.js";
+import { saveConfig } from "./webhook-changes.js";
+import { type LockedWebhook, lockWebhook, openSecrets, showWebhookById, type WebhookRef } from "./webhook-rows.js";
+
+async function replaceKeys(
+  tx: Transaction,
+  webhook: LockedWebhook,
+  keys: WebhookConfig["secrets"]["keys"],
+  action: string,
+): Promise<void> {
+  const ledger = new Ledger(tx);
+  await saveConfig(tx, ledger, webhook, {
+    settings: webhook.settings,
+    secrets: { ...openSecrets(tx, webhook.row), keys },
+  });
+  await ledger.save();
+  await audit(tx, webhook.org, action, webhook.row.public_id);
+}
+
+export async function rotateSecret(
+  tx: Transaction,
+  rotation: WebhookRef & { overlapMs: number; scheme: SignatureScheme | undefined },
+) {
+  const webhook = await lockWebhook(tx, rotation);
+  const old = openSecrets(tx, webhook.row).keys.current;
+  const current = generateSigningKey(rotation.scheme ?? (old.privateKey ? "ed25519" : "hmac"));
+  const expiresAt = tx.now + rotation.overlapMs;
+  await replaceKeys(
+    tx,
+    webhook,
+    rotation.overlapMs > 0 ? { current, previous: { ...old, expiresAt } } : { current },
+    "secret.rotated",
+  );
+  return {
+    secret: current.secret,
+    public_key: publicKeyOf(current),
+    previous_secret_expires_at: formatMillis(expiresAt),
+  };
+}
+
+export async function revokePreviousSecret(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
+  const webhook = await lockWebhook(tx, ref);
+  const { current, previous } = openSecrets(tx, webhook.row).keys;
+  if (previous) await replaceKeys(tx, webhook, { current }, "secret.revoked");
+  return showWebhookById(tx, webhook.row.id);
+}
