@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command } from "commander";
+import { version } from "../server/version.js";
 import { backupCommand } from "./commands/backup.js";
 import { consoleCommand } from "./commands/console.js";
 import { deliveriesCommand } from "./commands/deliveries.js";
@@ -21,8 +21,6 @@ import { verifyCommand } from "./commands/verify.js";
 import { webhooksCommand } from "./commands/webhooks.js";
 import { describeFailure } from "./failure.js";
 import { note } from "./terminal.js";
-
-const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
 // Every command's file is loaded at each start, so each imports its heavy modules inside its action.
 const program = new Command("inturn")

@@ -1,8 +1,6 @@
-import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import { createApp } from "../api/app.js";
-import { socketBudget } from "../delivery/budgets.js";
 import type { Clock } from "../delivery/clock.js";
 import type { Log } from "../services/log.js";
 import { Services } from "../services/services.js";
@@ -11,8 +9,8 @@ import { findEncryptionKey, prepareFolder, refuseIfMoved } from "./data-folder.j
 import { openStore } from "./open-store.js";
 import { provideOperatorKey } from "./operator-key.js";
 import type { Settings } from "./settings.js";
-
-const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+import { socketBudget } from "./socket-budget.js";
+import { version } from "./version.js";
 
 /** How long a stop waits for clients that are slow to finish their requests. */
 const SLOW_CLIENT_MS = 3000;
