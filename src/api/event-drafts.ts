@@ -1,7 +1,7 @@
 import type { BatchItem } from "../protocol/api/events.js";
 import { LIMITS } from "../protocol/limits.js";
 import { isReservedType } from "../protocol/patterns.js";
-import { invalidField } from "../protocol/problem.js";
+import { invalidField, type Problem } from "../protocol/problem.js";
 import { sliceData } from "../protocol/raw-json.js";
 import type { EventDraft } from "../rules/event-identity.js";
 import type { JsonBody } from "./json-body.js";
@@ -12,6 +12,10 @@ export const BATCH_LEVEL = 3;
 export function requireOwnType(field: string, type: string): void {
   if (isReservedType(type))
     throw invalidField(field, "must not start with `webhook.`, which is kept for Inturn's notices.");
+}
+
+export function inexactNumber(field: string): Problem {
+  return invalidField(field, "is too large a number to read exactly. Give it as a string.");
 }
 
 /** Turns validated events into drafts, as yet without an org. `level` is where they stand in the body. */
@@ -26,7 +30,7 @@ export function toDrafts(events: BatchItem[], body: JsonBody, level: number): Ev
     idTexts ??= sliceData(body.envelope, level + 1, { name: "id" }).map((slice) => slice.text);
     const digits = idTexts[at] ?? "";
     if (/^-?\d+$/.test(digits) && digits.length <= LIMITS.nameLength && Number(digits) === id) return digits;
-    throw invalidField(field, "is too large a number to read exactly. Give it as a string.");
+    throw inexactNumber(field);
   }
 
   return events.map(({ id, type, api_version, object, data, idempotency_key }, at) => {

@@ -24,12 +24,18 @@ export function toProblem(error: unknown): Problem {
   });
 }
 
+export function problemHeaders({ status }: Problem): Record<string, string> {
+  return {
+    "content-type": PROBLEM_TYPE,
+    ...((status === 429 || status === 503) && { "retry-after": "1" }),
+    ...(status === 401 && { "www-authenticate": "Bearer" }),
+  };
+}
+
 export function sendProblem(reply: FastifyReply, problem: Problem): void {
-  if (problem.status === 429 || problem.status === 503) reply.header("retry-after", "1");
-  if (problem.status === 401) reply.header("www-authenticate", "Bearer");
   // As bytes, or Fastify would add a charset that this media type does not have.
   void reply
     .code(problem.status)
-    .type(PROBLEM_TYPE)
+    .headers(problemHeaders(problem))
     .send(Buffer.from(problemText(problem)));
 }

@@ -1,5 +1,6 @@
 import type { TSchema } from "@sinclair/typebox";
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import type { Org } from "../protocol/api/orgs.js";
 import { invalidField } from "../protocol/problem.js";
 import { parseMicros } from "../protocol/time.js";
 import { explainSchemaError } from "../rules/schema-errors.js";
@@ -50,4 +51,10 @@ export function readInstant(field: string, text: string | undefined): number | u
   if (micros === undefined)
     throw invalidField(field, "must be a date like 2026-10-20, or a time with its zone like 2026-10-20T08:00:00Z.");
   return Math.min(Math.max(micros, 0), Number.MAX_SAFE_INTEGER - 1);
+}
+
+/** A webhook's id or uid names it only within its org. */
+export function requireOrgOfWebhook(org: Org | undefined, query: { webhook_id?: string }): void {
+  if (!org && query.webhook_id !== undefined)
+    throw invalidField("webhook_id", "cannot go with `all_orgs`. Name the webhook's org instead.");
 }

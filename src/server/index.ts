@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 
 import { stripBasePath } from "../api/mount.js";
-import { PROBLEM_TYPE, problemText } from "../api/problems.js";
+import { problemHeaders, problemText } from "../api/problems.js";
 import {
   type AnyEvents,
   type Client,
@@ -68,11 +68,7 @@ function fetchFrom(running: () => Instance): Fetch {
 }
 
 function refuse(response: ServerResponse, problem: Problem): void {
-  response.writeHead(problem.status, {
-    "content-type": PROBLEM_TYPE,
-    ...(problem.status === 503 && { "retry-after": "1" }),
-  });
-  response.end(problemText(problem));
+  response.writeHead(problem.status, problemHeaders(problem)).end(problemText(problem));
 }
 
 /** `Events` maps each of your event types to the type of its `data`. Options are the settings, in camelCase. */

@@ -2,7 +2,7 @@ import type { deliveryOperations } from "../../protocol/api/deliveries.js";
 import type { Org } from "../../protocol/api/orgs.js";
 import { invalidField } from "../../protocol/problem.js";
 import type { Handlers } from "../call.js";
-import { readInstant } from "../validation.js";
+import { readInstant, requireOrgOfWebhook } from "../validation.js";
 
 const refOf = (org: Org, params: { id: string; delivery_id: number }) => ({
   orgId: org.id,
@@ -31,8 +31,7 @@ export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getSt
   },
 
   async getStats({ services, store, org, query }) {
-    if (!org && query.webhook_id !== undefined)
-      throw invalidField("webhook_id", "cannot go with `all_orgs`. Name the webhook's org instead.");
+    requireOrgOfWebhook(org, query);
     await services.tallies.save().catch(services.reportError);
     return store.run("readStats", { orgId: org?.id, webhookId: query.webhook_id, range: query.range ?? "24h" });
   },

@@ -2,8 +2,8 @@ import type { eventOperations, Published } from "../../protocol/api/events.js";
 import { invalidField } from "../../protocol/problem.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { type Handlers, JsonText } from "../call.js";
-import { BATCH_LEVEL, requireOwnType, SINGLE_LEVEL, toDrafts } from "../event-drafts.js";
-import { readInstant } from "../validation.js";
+import { BATCH_LEVEL, inexactNumber, requireOwnType, SINGLE_LEVEL, toDrafts } from "../event-drafts.js";
+import { readInstant, requireOrgOfWebhook } from "../validation.js";
 
 export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   async publish({ services, org, body, json, idempotencyKey }) {
@@ -25,8 +25,7 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   },
 
   async listEvents({ store, org, query }) {
-    if (!org && query.webhook_id !== undefined)
-      throw invalidField("webhook_id", "cannot go with `all_orgs`. Name the webhook's org instead.");
+    requireOrgOfWebhook(org, query);
     const page = {
       orgId: org?.id,
       descending: query.order === "desc",
@@ -56,8 +55,7 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   async createErasure({ store, org, body: { event_ids: eventIds, object }, context }) {
     if ((eventIds === undefined) === (object === undefined))
       throw invalidField("event_ids", "or `object` is required, and not both.");
-    if (typeof object?.id === "number" && !Number.isSafeInteger(object.id))
-      throw invalidField("object.id", "is too large a number to read exactly. Give it as a string.");
+    if (typeof object?.id === "number" && !Number.isSafeInteger(object.id)) throw inexactNumber("object.id");
     return store.run(
       "startErasure",
       { orgId: org.id, eventIds, object: object && { type: object.type, id: String(object.id) } },
