@@ -14,7 +14,7 @@ export type WithShared<Options> = Options & ConnectionOptions;
 
 export const DEFAULT_PORT = 7117;
 
-export const dataDirOption = (description: string) =>
+export const dataDirOption = (description = "the server's folder") =>
   new Option("--data-dir <path>", `${description} (default: ./inturn-data)`).env("INTURN_DATA_DIR");
 
 export function dataDirOf({ dataDir }: { dataDir?: string }): string {

@@ -1,9 +1,5 @@
-import { Option } from "commander";
 import { type SettingOptions, settingsFromEnvironment } from "../server/setting-names.js";
 import type { Settings } from "../server/settings.js";
-
-export const dataDirOption = () =>
-  new Option("--data-dir <folder>", "the server's folder, in place of INTURN_DATA_DIR");
 
 /** The server's own settings, for commands that open its database themselves. */
 export async function localSettings(flags: SettingOptions): Promise<Settings> {

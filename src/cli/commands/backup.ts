@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { Command } from "commander";
-import { dataDirOption, localSettings } from "../local-settings.js";
+import { dataDirOption } from "../connection.js";
+import { localSettings } from "../local-settings.js";
 import { print } from "../terminal.js";
 
 export const backupCommand = new Command("backup")

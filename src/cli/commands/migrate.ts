@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { dataDirOption, localSettings } from "../local-settings.js";
+import { dataDirOption } from "../connection.js";
+import { localSettings } from "../local-settings.js";
 import { clearProgress, showProgress } from "../progress.js";
 import { note, plural, print } from "../terminal.js";
 

@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { dataDirOption, localSettings } from "../local-settings.js";
+import { dataDirOption } from "../connection.js";
+import { localSettings } from "../local-settings.js";
 import { print } from "../terminal.js";
 
 export const rotateEncryptionKeyCommand = new Command("rotate-encryption-key")
