@@ -15,6 +15,12 @@ export interface SigningKey {
   privateKey?: string;
 }
 
+/** A webhook's keys. The previous one signs too until `expiresAt`, in milliseconds since 1970. */
+export interface SigningKeys {
+  current: SigningKey;
+  previous?: SigningKey & { expiresAt: number };
+}
+
 const MAX_SECRET_CHARACTERS = 1024;
 /** PKCS #8 for an Ed25519 key is these bytes and then the seed (RFC 8410). */
 const PKCS8_HEAD = Buffer.from("302e020100300506032b657004220420", "hex");

@@ -1,4 +1,4 @@
-import type { SigningKey } from "./secrets.js";
+import type { SigningKey, SigningKeys } from "./secrets.js";
 import { legacySigner, type Signer, standardSigner } from "./signers.js";
 import { bodyText, sentType, type WireEvent } from "./wire-body.js";
 import {
@@ -17,8 +17,7 @@ export interface RequestBuilderOptions {
   /** The webhook's public id (`wh_…`). Ed25519 signatures cover it, so that they hold for no other webhook. */
   webhookId: string;
   settings: WireSettings;
-  /** `expiresAt` is in milliseconds since 1970. */
-  keys: { current: SigningKey; previous?: SigningKey & { expiresAt: number } };
+  keys: SigningKeys;
   /** The webhook's own headers. Any that would override one of Inturn's is left out. */
   headers: Record<string, string>;
   userAgent: string;

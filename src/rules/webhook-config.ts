@@ -1,6 +1,6 @@
 import type { WebhookSettings } from "../protocol/api/webhook-settings.js";
 import { invalidField, Problem } from "../protocol/problem.js";
-import type { SigningKey } from "../protocol/secrets.js";
+import type { SigningKey, SigningKeys } from "../protocol/secrets.js";
 import { wireSettingsProblem } from "../protocol/wire-problems.js";
 import { compileFilter } from "./filter.js";
 import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
@@ -22,7 +22,7 @@ export interface Target {
 export interface WebhookSecrets {
   target: Target;
   headers: Record<string, string>;
-  keys: { current: SigningKey; previous?: SigningKey & { expiresAt: number } };
+  keys: SigningKeys;
 }
 
 export interface WebhookConfig {

@@ -1,19 +1,13 @@
 import type { Webhook } from "../../protocol/api/webhooks.js";
-import { generateSigningKey, publicKeyOf, type SignatureScheme } from "../../protocol/secrets.js";
+import { generateSigningKey, publicKeyOf, type SignatureScheme, type SigningKeys } from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
-import type { WebhookConfig } from "../../rules/webhook-config.js";
 import { audit } from "../access/audit.js";
 import { Ledger } from "../deliveries/ledger.js";
 import type { Transaction } from "../transaction.js";
 import { saveConfig } from "./webhook-changes.js";
 import { type LockedWebhook, lockWebhook, openSecrets, showWebhookById, type WebhookRef } from "./webhook-rows.js";
 
-async function replaceKeys(
-  tx: Transaction,
-  webhook: LockedWebhook,
-  keys: WebhookConfig["secrets"]["keys"],
-  action: string,
-): Promise<void> {
+async function replaceKeys(tx: Transaction, webhook: LockedWebhook, keys: SigningKeys, action: string): Promise<void> {
   const ledger = new Ledger(tx);
   await saveConfig(tx, ledger, webhook, {
     settings: webhook.settings,
