@@ -9,7 +9,7 @@ export type ResultOf<Name extends OperationName> = Awaited<ReturnType<Operations
 
 export type StoreLocation = { sqliteFile: string } | { postgresUrl: string };
 
-/** Runs whole operations, one transaction each. Nothing outside this folder knows on which database. */
+/** Runs whole operations, each committed whole or not at all, in the same way on either database. */
 export class Store {
   /** Hears of each commit's changes before its caller does. */
   onChanges: (changes: Changes) => void = () => {};
