@@ -8,8 +8,10 @@ import { QueueView, type ViewContext } from "./queue-view.js";
 import type { Recorder } from "./recorder.js";
 import type { Send } from "./sender.js";
 
-/** A crash repeats what is sent but not recorded, so a lane waits at this many. It asks for a record at half. */
+/** A crash repeats what is sent but not recorded, so a lane waits at this many. */
 const MOST_UNRECORDED = 100;
+/** As late as still leaves time for the write, since each one costs an fsync. */
+const RECORD_AT = 80;
 
 export interface LaneContext extends ViewContext {
   recorder: Recorder;
@@ -109,6 +111,8 @@ export class Lane {
       void this.#attempt(this.#view.buffer.shift() as QueuedDelivery);
     }
 
+    // At its limit, with all of it sent, only a record lets the lane go on.
+    if (this.#held.size >= MOST_UNRECORDED && this.#inFlight === 0) this.context.recorder.hurry();
     if (this.#view.isStopped && this.#held.size === 0) return this.context.onFinished(this);
     this.#view.fill(this.#width);
   }
@@ -150,7 +154,7 @@ export class Lane {
     // In the parallel orderings it is the record that lets an object's next delivery go.
     context.recorder.add(
       { outcome, lane: this },
-      settling || this.#view.ordering !== "strict" || this.#held.size % (MOST_UNRECORDED / 2) === 0,
+      settling || this.#view.ordering !== "strict" || this.#held.size === RECORD_AT,
     );
     this.#advance();
   }

@@ -3,8 +3,8 @@ import type { Outcome } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
 
 // The longer successes gather, the more of them share a page of the log, but the longer their write holds up a publish.
-// So the wait grows with the batches, which it does only above two thousand deliveries a second.
-const GATHER_MS = { shortest: 20, longest: 500, perOutcome: 0.5 };
+// So they gather for ten times as long as the last write took.
+const GATHER_MS = { shortest: 20, longest: 500, perWriteMs: 10 };
 const MOST_PER_TRANSACTION = 2000;
 const RETRY_MS = 500;
 
@@ -69,6 +69,7 @@ export class Recorder {
     const pending = this.#pending;
     const batch = pending.slice(0, MOST_PER_TRANSACTION);
     if (batch.length === 0) return;
+    const startedAt = performance.now();
     try {
       await this.store.run("recordIfLeased", {
         lease: this.lease,
@@ -81,7 +82,8 @@ export class Recorder {
       return this.hurry();
     }
     this.#failed = false;
-    this.#gatherMs = Math.min(Math.max(batch.length * GATHER_MS.perOutcome, GATHER_MS.shortest), GATHER_MS.longest);
+    const wanted = (performance.now() - startedAt) * GATHER_MS.perWriteMs;
+    this.#gatherMs = Math.min(Math.max(wanted, GATHER_MS.shortest), GATHER_MS.longest);
     pending.splice(0, batch.length);
     for (const { lane, outcome } of batch) lane.recorded(outcome);
     if (batch.length === MOST_PER_TRANSACTION) this.hurry();
