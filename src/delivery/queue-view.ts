@@ -66,18 +66,27 @@ export class QueueView {
 
   /** Takes a delivery straight from its publish, if it is the very next one and there is room. Otherwise reads it. */
   offer(delivery: QueuedDelivery, previous: number): void {
-    if (this.#duringRead) return void this.#duringRead.push(() => this.offer(delivery, previous));
-    if (delivery.position <= this.#cursor) return;
-    const isNext = this.ordering === "strict" && this.#beyond === "end" && previous === this.#cursor;
-    if (!isNext || !this.buffer.hasRoomFor(delivery)) return this.readAgainIf("end");
-    this.buffer.push(delivery);
-    this.#cursor = delivery.position;
-    this.lane.advance();
+    // Only strict order has a use for it, and a delivery that waits for a read keeps its data in memory.
+    if (this.ordering !== "strict") return this.readAgainIf("end");
+    this.#afterRead(() => {
+      if (delivery.position <= this.#cursor || this.#beyond !== "end") return;
+      if (this.ordering === "strict" && previous === this.#cursor && this.buffer.hasRoomFor(delivery)) {
+        this.buffer.push(delivery);
+        this.#cursor = delivery.position;
+      } else this.#beyond = "more";
+    });
   }
 
   readAgainIf(beyond: QueuePage["beyond"] | undefined): void {
-    if (this.#duringRead) this.#duringRead.push(() => this.readAgainIf(beyond));
-    else if (beyond === undefined || beyond === this.#beyond) this.#beyond = "more";
+    this.#afterRead(() => {
+      if (beyond === undefined || beyond === this.#beyond) this.#beyond = "more";
+    });
+  }
+
+  /** `change` must start no read itself, or the changes that waited behind it would each wait for another. */
+  #afterRead(change: () => void): void {
+    if (this.#duringRead) this.#duringRead.push(change);
+    else change();
     this.lane.advance();
   }
 

@@ -3,7 +3,7 @@ import type { Outcome } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
 import type { Tally } from "../store/upkeep/stats.js";
 
-/** Sums attempts in memory for the console's charts. A crash loses the last few seconds of those, and nothing else. */
+/** Sums attempts in memory for the console's charts. A crash or a database outage leaves a gap in those alone. */
 export class Tallies {
   #byWebhook = new Map<number, Tally>();
 
