@@ -125,6 +125,12 @@ export class Exchange implements Dispatcher.DispatchHandler, Progress {
   }
 
   onComplete(): void {
+    // TLS reports a finished write a turn late, and until then the pool would take the request for half sent.
+    if (this.#connection?.socket.writableLength) setImmediate(() => this.#release());
+    else this.#release();
+  }
+
+  #release(): void {
     if (!this.#connection) return;
     this.#context.pool.release(this.#connection);
     this.#connection = undefined;
