@@ -1,12 +1,9 @@
-import { isJson } from "../protocol/json-syntax.js";
 import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
-import { type SliceOptions, sliceData } from "../protocol/raw-json.js";
+import { type DataSlice, type SliceOptions, sliceData } from "../protocol/raw-json.js";
 
 /** The most that a body may hold apart from its events' data. */
 export const ENVELOPE_BYTES = 3 * 1024 * 1024;
-
-const PARSED_DATA_LENGTH = 8 * 1024;
 
 export interface JsonBody {
   text: string;
@@ -49,7 +46,7 @@ export function decodeBody(bytes: Uint8Array): string {
   }
 }
 
-function checkData(text: string, repeated: boolean, field: string): void {
+function checkData(text: string, { repeated, isValid }: DataSlice, field: string): void {
   if (repeated)
     throw new Problem(
       "unreadable_request",
@@ -63,13 +60,13 @@ function checkData(text: string, repeated: boolean, field: string): void {
       field,
     );
   }
-  // JSON.parse is the quicker for small data, and words the error for bad data.
-  if (text.length < PARSED_DATA_LENGTH || !isJson(text)) JSON.parse(text);
+  // It words the error.
+  if (!isValid) JSON.parse(text);
 }
 
 /**
  * Parses a body, and keeps the `data` of the objects at `level` as text. Limits are checked before anything is
- * parsed, and no large `data` is parsed, so that no body can take much memory.
+ * parsed, and no valid `data` is parsed, so that no body can take much memory.
  */
 export function readJsonBody(given: string, level: number): JsonBody {
   const text = /^\s*$/.test(given) ? "{}" : given;
@@ -82,7 +79,7 @@ export function readJsonBody(given: string, level: number): JsonBody {
       if (slice.text === undefined) return;
       const field = level === 1 ? "data" : `events[${at}].data`;
       part = `\`${field}\``;
-      checkData(slice.text, slice.repeated, field);
+      checkData(slice.text, slice, field);
       envelope += text.slice(copied, slice.start) + (data.push(slice.text) - 1);
       copied = slice.end;
     });

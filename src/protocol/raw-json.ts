@@ -1,20 +1,22 @@
 // JSON.parse rounds big numbers and reorders keys, so event data is cut out of the text instead.
-// Nothing here checks the syntax: that is left to JSON.parse.
-
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const COLON = 0x3a;
-const BACKSLASH = 0x5c;
-const OPEN_ARRAY = 0x5b;
-const CLOSE_ARRAY = 0x5d;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+// Only the members that are cut out are checked: the rest is left to JSON.parse.
+import {
+  BACKSLASH,
+  CLOSE_ARRAY,
+  CLOSE_OBJECT,
+  COLON,
+  COMMA,
+  endOfValue,
+  INVALID,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  QUOTE,
+} from "./json-syntax.js";
 
 export interface DataSlice {
   /** The text of the object's `data` member, if it has one. */
   text: string | undefined;
-  /** How deep that member nests: 0 for a scalar, 1 for `{}`. */
-  depth: number;
+  isValid: boolean;
   /** The object has several `data` members; `text` is the last, as in JSON.parse. */
   repeated: boolean;
   /** Where `text`, with the white space around it, lies in the document. */
@@ -32,7 +34,7 @@ export interface SliceOptions {
   limits?: { depth: number; objects: number; others?: number; exceeded(limit: "depth" | "objects" | "others"): Error };
 }
 
-const emptySlice = (): DataSlice => ({ text: undefined, depth: 0, repeated: false, start: 0, end: 0 });
+const emptySlice = (): DataSlice => ({ text: undefined, isValid: false, repeated: false, start: 0, end: 0 });
 
 function closingQuote(json: string, opening: number): number {
   for (let at = json.indexOf('"', opening + 1); at !== -1; at = json.indexOf('"', at + 1)) {
@@ -58,6 +60,7 @@ export function sliceData(json: string, level: number, { name = "data", limits }
   let keyStart = 0;
   let keyEnd = 0;
   let dataStart = -1;
+  let dataEnd = INVALID;
   let others = 0;
   for (let at = 0; at < json.length; at++) {
     const code = json.charCodeAt(at);
@@ -68,18 +71,22 @@ export function sliceData(json: string, level: number, { name = "data", limits }
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
       depth++;
       if (limits && depth - level > limits.depth) throw limits.exceeded("depth");
-      if (dataStart !== -1) slice.depth = Math.max(slice.depth, depth - level);
-      else if (depth === level && code === OPEN_OBJECT) {
+      if (depth === level && code === OPEN_OBJECT) {
         if (slices.length === limits?.objects) throw limits.exceeded("objects");
         slice = emptySlice();
         slices.push(slice);
       }
     } else if (code === COLON) {
-      if (depth === level && spells(json.slice(keyStart, keyEnd), name)) dataStart = at + 1;
+      if (depth !== level || !spells(json.slice(keyStart, keyEnd), name)) continue;
+      dataStart = at + 1;
+      // An invalid value is walked like the rest, which finds where it was meant to end.
+      dataEnd = endOfValue(json, dataStart, limits?.depth);
+      if (dataEnd !== INVALID) at = dataEnd - 1;
     } else if (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth === level && dataStart !== -1) {
         slice.repeated ||= slice.text !== undefined;
         slice.text = json.slice(dataStart, at).trim();
+        slice.isValid = at === dataEnd;
         slice.start = dataStart;
         slice.end = at;
         dataStart = -1;

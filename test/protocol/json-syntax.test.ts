@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isJson } from "#dist/protocol/json-syntax";
+import { endOfValue, INVALID } from "#dist/protocol/json-syntax";
+
+const isJson = (text: string) => endOfValue(text, 0) === text.length;
 
 function parses(text: string) {
   try {
@@ -30,6 +32,11 @@ test("agrees with JSON.parse on documents, whole and with one edit", () => {
     }),
     { seed: 1, numRuns: 3000 },
   );
+});
+
+test("stops where the value ends, and at a limit on nesting", () => {
+  expect(endOfValue('{"a": [[1], {}] , "b": 2}', 5, 2)).toBe(16);
+  expect(endOfValue('{"a": [[1], {}] , "b": 2}', 5, 1)).toBe(INVALID);
 });
 
 test("takes a string of half a million escapes", () => {

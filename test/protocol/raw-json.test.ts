@@ -10,11 +10,10 @@ const string = fc.array(pieces, { maxLength: 5 }).map((parts) => `"${parts.join(
 const key = fc.oneof(fc.constantFrom('"data"', String.raw`"d\u0061ta"`, '"__proto__"', '"Data"'), string);
 const scalar = fc.oneof(string, fc.constantFrom("9007199254740993", "1.10", "-0", "1e400", "true", "null"));
 const wrap = (open, items, close) => `${open}\0${items.join("\0,\0")}\0${close}`;
-const deepest = (values) => Math.max(0, ...values.map(({ depth }) => depth));
 const { value, object }: any = fc.letrec((tie: any) => ({
   value: fc.oneof(
     { maxDepth: 3 },
-    scalar.map((text) => ({ text, depth: 0 })),
+    scalar.map((text) => ({ text })),
     tie("array"),
     tie("object"),
   ),
@@ -24,7 +23,6 @@ const { value, object }: any = fc.letrec((tie: any) => ({
       items.map(({ text }) => text),
       "]",
     ),
-    depth: 1 + deepest(items),
   })),
   object: fc.array(fc.tuple(key, tie("value")), { maxLength: 4 }).map((members: any[]) => ({
     text: wrap(
@@ -32,7 +30,6 @@ const { value, object }: any = fc.letrec((tie: any) => ({
       members.map(([name, { text }]) => `${name}\0:\0${text}`),
       "}",
     ),
-    depth: 1 + deepest(members.map(([, member]) => member)),
     data: members.filter(([name]) => JSON.parse(name) === "data").map(([, member]) => member),
   })),
 }));
@@ -40,7 +37,7 @@ const space = fc.constantFrom("", " ", "\r\n\t");
 const spaced = (text, gap) => text?.replaceAll("\0", gap);
 const sliceOf = ({ data }, gap) => ({
   text: spaced(data.at(-1)?.text, gap),
-  depth: deepest(data),
+  isValid: data.length > 0,
   repeated: data.length > 1,
 });
 
@@ -52,6 +49,10 @@ test("data is cut out as written, and is the member that JSON.parse reads", () =
     expect(slices[0].text && JSON.parse(slices[0].text)).toEqual(JSON.parse(json).data);
   });
   fc.assert(property, RUNS);
+});
+
+test.each(["1 2", "[1,]", '{"a":1,}', "01", '"\\x"', ""])("data of %j is found, and marked invalid", (data) => {
+  expect(sliceData(`{"data":${data},"type":"a"}`, 1)).toMatchObject([{ text: data, isValid: false }]);
 });
 
 test("each item of a batch gets its own slice", () => {
