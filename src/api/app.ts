@@ -49,7 +49,9 @@ export function createApp(services: Services, options: AppOptions): FastifyInsta
 
   // Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+  app.addContentTypeParser(["application/json", "*"], { parseAs: "buffer" }, (_request, body, done) =>
+    done(null, body),
+  );
 
   app.setErrorHandler((error, _request, reply) => {
     const problem = toProblem(error);

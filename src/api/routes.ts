@@ -140,9 +140,8 @@ export function addRoutes(
         if (operation.status === 204) return reply.send();
         // An answer may hold a secret or a payload. Those to a publish do not, and are the ones that must be quick.
         if (operation.status !== 202) reply.header("cache-control", "no-store");
-        return reply
-          .type("application/json; charset=utf-8")
-          .send(answer instanceof JsonText ? answer.text : JSON.stringify(answer));
+        reply.type("application/json; charset=utf-8");
+        return answer instanceof JsonText ? answer.text : JSON.stringify(answer);
       },
     });
   }

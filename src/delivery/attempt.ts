@@ -21,13 +21,16 @@ export interface AttemptPlan {
 }
 
 /** Makes one attempt. Gives nothing if it was no longer wanted, and throws on trouble that is Inturn's own. */
-export function makeAttempt(
+export async function makeAttempt(
   { store, budgets, clock }: { store: Store; budgets: Budgets; clock: Clock },
   plan: AttemptPlan,
 ): Promise<Outcome | undefined> {
   const { delivery, destination } = plan;
   const { orgId } = destination;
-  return budgets.within({ orgId, size: delivery.size, yields: plan.yields }, async () => {
+  const claim = { orgId, size: delivery.size, yields: plan.yields };
+  const turn = budgets.acquire(claim);
+  if (turn) await turn;
+  try {
     let { event } = delivery;
     if (event.data === "" && plan.isStillWanted()) {
       event = {
@@ -67,5 +70,7 @@ export function makeAttempt(
       retryAfterMs: parseRetryAfter(answer.retryAfter, endedAt),
       random: Math.random(),
     };
-  });
+  } finally {
+    budgets.release(claim);
+  }
 }

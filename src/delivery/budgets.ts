@@ -25,6 +25,18 @@ export interface Claim {
   yields: boolean;
 }
 
+interface Limit {
+  pool: FairPool;
+  amountFor(claim: Claim): number;
+}
+
+function limitsOf(capacity: number, amountFor: Limit["amountFor"]): Limit[] {
+  return [
+    { pool: new FairPool(Math.ceil(capacity / 2)), amountFor: (claim) => (claim.yields ? amountFor(claim) : 0) },
+    { pool: new FairPool(capacity), amountFor },
+  ];
+}
+
 /** The limits that all lanes share: on sockets, on memory, and on reads of the store. */
 export class Budgets {
   readonly reads = new FairPool(READS_AT_ONCE);
@@ -32,11 +44,14 @@ export class Budgets {
   /** The bytes of what waits in lanes. An event counts once, however many lanes hold it. */
   #buffered = 0;
   readonly #holders = new Map<WireEvent, number>();
-  readonly #sockets: [yielding: FairPool, all: FairPool];
-  readonly #largeBodies = [new FairPool(LARGE_BODY_BYTES / 2), new FairPool(LARGE_BODY_BYTES)];
+  /** In the order in which they are taken. */
+  readonly #limits: Limit[];
 
   constructor(sockets: number) {
-    this.#sockets = [new FairPool(Math.ceil(sockets / 2)), new FairPool(sockets)];
+    this.#limits = [
+      ...limitsOf(LARGE_BODY_BYTES, ({ size }) => (size > SMALL_DATA_BYTES ? size : 0)),
+      ...limitsOf(sockets, () => 1),
+    ];
   }
 
   /** How much one lane may buffer now. Whatever this says, it may hold its next delivery. */
@@ -61,20 +76,21 @@ export class Budgets {
     this.#buffered -= holders === 0 ? weightOf(event) : DELIVERY_BYTES;
   }
 
-  /** Runs an attempt once there is a socket, and memory, for it. */
-  async within<Result>({ orgId, size, yields }: Claim, attempt: () => Promise<Result>): Promise<Result> {
-    const needs: [FairPool, number][] = [];
-    const from = yields ? 0 : 1;
-    if (size > SMALL_DATA_BYTES) for (const pool of this.#largeBodies.slice(from)) needs.push([pool, size]);
-    for (const pool of this.#sockets.slice(from)) needs.push([pool, 1]);
-    for (const [pool, amount] of needs) {
-      const turn = pool.acquire(orgId, amount);
-      if (turn) await turn;
+  /** Takes a socket, and memory, for an attempt. Gives a promise only if the caller has to wait. */
+  acquire(claim: Claim, from = 0): Promise<void> | undefined {
+    for (let at = from; at < this.#limits.length; at++) {
+      const { pool, amountFor } = this.#limits[at] as Limit;
+      const amount = amountFor(claim);
+      const turn = amount > 0 && pool.acquire(claim.orgId, amount);
+      if (turn) return turn.then(() => this.acquire(claim, at + 1));
     }
-    try {
-      return await attempt();
-    } finally {
-      for (const [pool, amount] of needs) pool.release(orgId, amount);
+    return undefined;
+  }
+
+  release(claim: Claim): void {
+    for (const { pool, amountFor } of this.#limits) {
+      const amount = amountFor(claim);
+      if (amount > 0) pool.release(claim.orgId, amount);
     }
   }
 }

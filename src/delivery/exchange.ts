@@ -81,6 +81,12 @@ export class Exchange implements Dispatcher.DispatchHandler, Progress {
     });
   }
 
+  static #limitBody(exchange: Exchange): void {
+    if (!exchange.#resolve) return;
+    clearTimeout(exchange.#timer);
+    exchange.#timer = setTimeout(Exchange.#timeOut, MAX_BODY_MS, exchange);
+  }
+
   static #timeOut(exchange: Exchange): void {
     const message = `Timed out after ${exchange.#context.timeoutMs / 1000} s, waiting for ${AWAITED[exchange.stage]}.`;
     exchange.abort(new SendError(message, exchange.stage === "proxy"));
@@ -112,8 +118,8 @@ export class Exchange implements Dispatcher.DispatchHandler, Progress {
     if (statusCode < 200 || !this.#resolve) return true;
     this.#statusCode = statusCode;
     if (statusCode >= 300) this.#retryAfter = findRetryAfter(headers);
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(Exchange.#timeOut, MAX_BODY_MS, this);
+    // Most answers end in this same turn, and need no second timer.
+    process.nextTick(Exchange.#limitBody, this);
     return true;
   }
 

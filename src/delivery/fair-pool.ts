@@ -29,7 +29,10 @@ export class FairPool {
     if (held > 0) this.#held.set(orgId, held);
     else this.#held.delete(orgId);
     this.#free += amount;
+    if (this.#waiting.size > 0) this.#serveWaiting();
+  }
 
+  #serveWaiting(): void {
     // An org that is served moves to the back of the map, where this loop meets it again.
     for (const [waitingOrg, waiters] of this.#waiting) {
       if (this.#free <= 0) return;

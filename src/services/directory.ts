@@ -47,8 +47,9 @@ export class Directory {
 
   async authenticate(token: string): Promise<Caller> {
     const hash = hashToken(token);
-    const caller =
-      this.#builtIn.get(hash) ?? (await this.#remember(`key ${hash}`, () => this.store.run("findCaller", hash)));
+    const builtIn = this.#builtIn.get(hash);
+    if (builtIn) return builtIn;
+    const caller = await this.#remember(`key ${hash}`, () => this.store.run("findCaller", hash));
     if (!caller || this.#hasEnded(caller)) {
       throw new Problem(
         "unauthorized",
