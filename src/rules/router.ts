@@ -33,13 +33,14 @@ export class Router {
   }
 
   route(event: WireEvent): readonly Route[] {
-    const { routes, filtered } = this.#subscribedTo(event.type);
+    const { routes, filtered } = this.subscribedTo(event.type);
     if (!filtered) return routes;
     const subject = filterSubject(event);
     return routes.filter((route) => route.accepts?.(subject) ?? true);
   }
 
-  #subscribedTo(type: string) {
+  /** `filtered` says whether any of the routes has a filter. */
+  subscribedTo(type: string): { routes: readonly Route[]; filtered: boolean } {
     let found = this.#byType.get(type);
     if (!found) {
       const routes = this.#routes.filter((route) => matchesAnyPattern(route.events, type));

@@ -16,6 +16,22 @@ export interface Bulk {
   rows: readonly object[];
 }
 
+/** The words in which the two databases' bulk reads differ. */
+export interface ReadWords {
+  /** The rest of a condition that the value before it is one of the ids. */
+  isAmongIds: string;
+  lockRowsOf(table: keyof Tables): string;
+}
+
+/** A read by ids that nearly every commit makes. It is plain text, since building a query takes longer than running it. */
+export type BulkRead<Found> = ((words: ReadWords) => string) & { found?: Found };
+
+/** Gives each read's text in one database's words. */
+export function readTexts(words: ReadWords): (read: BulkRead<unknown>) => string {
+  const texts = new Map<BulkRead<unknown>, string>();
+  return (read) => texts.get(read) ?? (texts.set(read, read(words)).get(read) as string);
+}
+
 type Column<Table extends keyof Tables> = keyof Row<Table> & string;
 
 function withRows<Fields extends object>(statement: BulkStatement) {

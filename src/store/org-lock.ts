@@ -1,23 +1,38 @@
-import { sql } from "kysely";
 import { Problem } from "../protocol/problem.js";
-import { bulkUpdate } from "./bulk.js";
+import { type BulkRead, bulkUpdate } from "./bulk.js";
 import type { Row } from "./tables.js";
-import { isIn, type Transaction } from "./transaction.js";
+import type { Transaction } from "./transaction.js";
 
 const DELIVERY_ID_BLOCK = 10_000;
 
-export type LockedOrg = Row<"orgs"> & Pick<Row<"meta">, "feed_floor" | "catalog_version"> & { has_outbox: number };
+const COLUMNS = [
+  "id",
+  "uid",
+  "name",
+  "created_at",
+  "admin_emails",
+  "allow_private",
+  "clock",
+  "expired_through",
+  "next_delivery_id",
+  "delivery_id_limit",
+  "routing_version",
+] as const;
+
+export type LockedOrg = Pick<Row<"orgs">, (typeof COLUMNS)[number]> &
+  Pick<Row<"meta">, "feed_floor" | "catalog_version"> & { has_outbox: number };
+
+const selectLocking: BulkRead<LockedOrg> = ({ isAmongIds, lockRowsOf }) => `
+  select ${COLUMNS.map((column) => `orgs.${column}`)}, feed_floor, catalog_version,
+    case when exists (select 1 from outbox where org_id = orgs.id and rejection is null) then 1 else 0 end as has_outbox
+  from orgs cross join meta where orgs.id ${isAmongIds} order by orgs.id ${lockRowsOf("orgs")}`;
 
 /**
  * The one locking rule: whatever changes an org's events, webhooks or deliveries locks the org first.
  * Several are locked in one call, in the order of their ids, so that two transactions never wait for each other.
  */
 export async function lockOrgs(tx: Transaction, ids: Iterable<number>): Promise<Map<number, LockedOrg>> {
-  const { rows } = await sql<LockedOrg>`
-    select orgs.*, feed_floor, catalog_version,
-      case when exists (select 1 from outbox where org_id = orgs.id and rejection is null) then 1 else 0 end as has_outbox
-    from orgs cross join meta where ${isIn(tx, "orgs.id", [...new Set(ids)])}
-    order by orgs.id ${sql.raw(tx.shared ? "for no key update of orgs" : "")}`.execute(tx.db);
+  const rows = await tx.read(selectLocking, new Set(ids));
   return new Map(rows.map((org) => [org.id, org]));
 }
 

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { NoticeData, NoticeType } from "../protocol/notices.js";
 import type { DataCheck } from "../rules/event-schema.js";
 import type { Router } from "../rules/router.js";
-import type { Bulk } from "./bulk.js";
+import type { Bulk, BulkRead } from "./bulk.js";
 import { Cipher } from "./cipher.js";
 import type { Tables } from "./tables.js";
 
@@ -27,7 +27,8 @@ export interface Connection {
   pairs(values: readonly (readonly [number | string, number | string])[]): RawBuilder<unknown>;
   /** A condition on a table's rows that takes one look in its index for each of the `pairs`. */
   lookUp(table: keyof Tables, columns: [string, string], pairs: RawBuilder<unknown>): RawBuilder<SqlBool>;
-  /** Runs statements that touch different rows, in any order. `later` ones may wait for the next `file`. */
+  read<Found>(statement: BulkRead<Found>, ids: Iterable<number>): Promise<Found[]>;
+  /** Runs statements that touch different rows, in any order. `later` ones may wait for the next `file`, in turn. */
   write(now: Bulk[], later?: Bulk[]): Promise<void>;
   /** Runs what `write` has put off. Most operations start with that done. */
   file(): Promise<void>;

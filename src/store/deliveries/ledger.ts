@@ -1,6 +1,6 @@
-import { bulkUpdate } from "../bulk.js";
+import { type BulkRead, bulkUpdate } from "../bulk.js";
 import { type Row, STATUS, type StatusCode } from "../tables.js";
-import { isIn, pairIsIn, type Transaction } from "../transaction.js";
+import { pairIsIn, type Transaction } from "../transaction.js";
 import { releaseHeads } from "./placement.js";
 
 const STATE_COLUMNS = [
@@ -20,38 +20,34 @@ export type Queue = Row<"queues">;
 
 const saveDeliveries = bulkUpdate("deliveries", ["webhook_id", "id"], [...STATE_COLUMNS]);
 
-const saveQueues = bulkUpdate(
-  "queues",
-  ["webhook_id"],
-  [
-    "status",
-    "status_reason",
-    "status_since",
-    "failures",
-    "failing_since",
-    "probe_at",
-    "version",
-    "url_version",
-    "tail",
-    "backlog",
-    "outage",
-    "last_success_at",
-    "highest_success_id",
-    "last_failed_id",
-    "segments",
-  ],
-);
+const QUEUE_COLUMNS = [
+  "status",
+  "status_reason",
+  "status_since",
+  "failures",
+  "failing_since",
+  "probe_at",
+  "version",
+  "url_version",
+  "tail",
+  "backlog",
+  "outage",
+  "last_success_at",
+  "highest_success_id",
+  "last_failed_id",
+  "segments",
+] as const;
+
+const saveQueues = bulkUpdate("queues", ["webhook_id"], [...QUEUE_COLUMNS]);
+const selectQueues: BulkRead<Queue> = ({ isAmongIds }) =>
+  `select webhook_id, org_id, next_sequence, ${QUEUE_COLUMNS} from queues where webhook_id ${isAmongIds}`;
 
 export function isWaiting(delivery: Pick<DeliveryState, "status">): boolean {
   return delivery.status <= STATUS.retrying;
 }
 
 export async function readQueues(tx: Transaction, webhookIds: Iterable<number>): Promise<Map<number, Queue>> {
-  const queues = await tx.db
-    .selectFrom("queues")
-    .selectAll()
-    .where(isIn(tx, "webhook_id", [...new Set(webhookIds)]))
-    .execute();
+  const queues = await tx.read(selectQueues, new Set(webhookIds));
   return new Map(queues.map((queue) => [queue.webhook_id, queue]));
 }
 
@@ -122,8 +118,10 @@ export class Ledger {
     this.update(queue, delivery);
   }
 
-  async save(): Promise<void> {
-    await this.tx.write([saveDeliveries([...this.#deliveries]), saveQueues([...this.#queues])]);
+  /** `later` suits a transaction that neither has read these deliveries nor will. */
+  async save(when: "now" | "later" = "now"): Promise<void> {
+    const [queues, deliveries] = [saveQueues([...this.#queues]), saveDeliveries([...this.#deliveries])];
+    await (when === "now" ? this.tx.write([deliveries, queues]) : this.tx.write([queues], [deliveries]));
     await releaseHeads(this.tx, this.#objects);
   }
 }

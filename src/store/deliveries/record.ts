@@ -62,6 +62,7 @@ function routineState(outcome: Outcome): DeliveryState {
 
 async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<number, Stored>> {
   if (outcomes.length === 0) return new Map();
+  await tx.file();
   const rows = await tx.db
     .selectFrom("deliveries")
     .innerJoin("events", (join) => join.on(isEventOfDelivery()))
@@ -131,17 +132,18 @@ function apply(
 
 /** Records attempts, in the order given, unless the server that made them has lost its lease. */
 export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }: Recording): Promise<void> {
-  const [orgs] = await Promise.all([
+  // They run in this order, and share a round trip.
+  const [orgs, , queues] = await Promise.all([
     lockOrgs(
       tx,
       outcomes.map((outcome) => outcome.orgId),
     ),
     tx.holdLease(lease),
+    readQueues(
+      tx,
+      outcomes.map((outcome) => outcome.webhookId),
+    ),
   ]);
-  const queues = await readQueues(
-    tx,
-    outcomes.map((outcome) => outcome.webhookId),
-  );
 
   const eventful = new Set<number>();
   for (const outcome of outcomes) {
@@ -178,7 +180,7 @@ export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }
       notices.push({ orgId, webhookId, type, data });
     }
   }
-  await ledger.save();
+  await ledger.save(eventful.size === 0 ? "later" : "now");
   for (const { webhookId, deliveryId, version } of outcomes) {
     const delivery = stored.get(deliveryId);
     // A resume may have come while this attempt was in flight.

@@ -3,6 +3,7 @@ import type { Transaction } from "../transaction.js";
 import { Admission, insertPublishKeys, type PublishRequest, type Verdict } from "./admission.js";
 import { fanOut } from "./fan-out.js";
 import { drainLockedOutbox } from "./outbox.js";
+import { likelyWebhooks, readTails } from "./tails.js";
 
 /**
  * Stores many publishes in one transaction, and gives a verdict on each. SQL publishes that were committed earlier
@@ -14,12 +15,13 @@ export async function append(tx: Transaction, requests: PublishRequest[]): Promi
     if (batch) orgIds.add(batch.orgId);
     for (const event of events) orgIds.add(event.orgId);
   }
-  const orgs = await lockOrgs(tx, orgIds);
-  if (!(await drainLockedOutbox(tx, orgs))) return undefined;
+  // The read runs once the lock is held, and shares its round trip.
+  const [orgs, tails] = await Promise.all([lockOrgs(tx, orgIds), readTails(tx, likelyWebhooks(tx, requests))]);
+  if (!(await drainLockedOutbox(tx, orgs, tails))) return undefined;
 
   const admission = await Admission.prepare(tx, orgs, requests);
   const verdicts = requests.map((request) => admission.judge(request));
-  tx.changes.handedOff = await fanOut(tx, orgs, admission.events, [insertPublishKeys(admission.newKeys)]);
+  tx.changes.handedOff = await fanOut(tx, orgs, admission.events, [insertPublishKeys(admission.newKeys)], tails);
   tx.changes.published += admission.events.length;
   return verdicts;
 }

@@ -1,12 +1,13 @@
-import { type Route, Router } from "../../rules/router.js";
+import { Router } from "../../rules/router.js";
 import type { VisibleSettings } from "../../rules/webhook-config.js";
-import { type Bulk, bulkInsert, bulkUpdate } from "../bulk.js";
+import { type Bulk, bulkInsert } from "../bulk.js";
 import { placeIn, releaseHeads } from "../deliveries/placement.js";
 import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../org-lock.js";
-import { isIn, type Transaction } from "../transaction.js";
+import type { Transaction } from "../transaction.js";
 import type { AdmittedEvent } from "./admission.js";
 import { learnTypes } from "./catalog.js";
 import { HEADER_COLUMNS } from "./event-rows.js";
+import { readTails, saveTails, type Tails } from "./tails.js";
 import { termRows, typeTerm } from "./terms.js";
 
 const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "data"]);
@@ -21,7 +22,6 @@ const insertDeliveries = bulkInsert("deliveries", [
   "queue_key",
   "next_attempt_at",
 ]);
-const saveTails = bulkUpdate("queues", ["webhook_id"], ["next_sequence", "tail", "backlog"]);
 
 type Rows<Write extends (rows: never) => Bulk> = Parameters<Write>[0][number][];
 
@@ -45,52 +45,45 @@ async function readRouter(tx: Transaction, org: LockedOrg): Promise<Router> {
 }
 
 async function routeEvents(tx: Transaction, orgs: Map<number, LockedOrg>, events: AdmittedEvent[]) {
-  const routes = new Map<AdmittedEvent, readonly Route[]>();
+  const byOrg = new Map<number, { router: Router; deliveries: number }>();
+  for (const org of orgs.values()) byOrg.set(org.id, { router: await readRouter(tx, org), deliveries: 0 });
   const webhookIds = new Set<number>();
-  for (const org of orgs.values()) {
-    const router = await readRouter(tx, org);
-    let count = 0;
-    for (const event of events) {
-      if (event.orgId !== org.id) continue;
-      const found = router.route(event);
-      routes.set(event, found);
-      count += found.length;
-      for (const route of found) webhookIds.add(route.webhookId);
-    }
-    await reserveDeliveryIds(tx, org, count);
-  }
-  const queues = await tx.db
-    .selectFrom("queues")
-    .select(["webhook_id", "status", "next_sequence", "tail", "backlog"])
-    .where(isIn(tx, "webhook_id", [...webhookIds]))
-    .where("status", "<>", "disabled")
-    .execute();
-  return { routes, queues };
+  const routes = events.map((event) => {
+    const org = byOrg.get(event.orgId) as { router: Router; deliveries: number };
+    const found = org.router.route(event);
+    org.deliveries += found.length;
+    for (const route of found) webhookIds.add(route.webhookId);
+    return found;
+  });
+  for (const org of orgs.values()) await reserveDeliveryIds(tx, org, byOrg.get(org.id)?.deliveries ?? 0);
+  return { routes, webhookIds };
 }
 
 /**
  * Stores events with a delivery for each webhook that wants them, and fills in their `placements`.
- * Gives the ids of the active webhooks among those.
+ * Gives the ids of the active webhooks among those. `knownTails` were read under the lock, and are kept up to date.
  */
 export async function fanOut(
   tx: Transaction,
   orgs: Map<number, LockedOrg>,
   events: AdmittedEvent[],
   also: Bulk[] = [],
+  knownTails?: Tails,
 ): Promise<number[]> {
-  const { routes, queues } = await routeEvents(tx, orgs, events);
-  const queueOf = new Map(queues.map((queue) => [queue.webhook_id, queue]));
+  const { routes, webhookIds: routedTo } = await routeEvents(tx, orgs, events);
+  const tails = await readTails(tx, routedTo, knownTails);
+  const queues = [...routedTo].flatMap((id) => tails.get(id) ?? []).filter((queue) => queue.status !== "disabled");
   const eventRows: Rows<typeof insertEvents> = [];
   const deliveryRows: Rows<typeof insertDeliveries> = [];
 
-  for (const event of events) {
+  for (const [at, event] of events.entries()) {
     const org = orgs.get(event.orgId) as LockedOrg;
     const firstDeliveryId = org.next_delivery_id;
     const webhookIds: number[] = [];
     const term = typeTerm(event.type);
-    for (const { webhookId, ordering } of routes.get(event) ?? []) {
-      const queue = queueOf.get(webhookId);
-      if (!queue) continue;
+    for (const { webhookId, ordering } of routes[at] ?? []) {
+      const queue = tails.get(webhookId);
+      if (!queue || queue.status === "disabled") continue;
       const id = org.next_delivery_id++;
       const sequence = queue.next_sequence++;
       const { queue_key, next_attempt_at } = placeIn(ordering, event.objectType, event.objectId);

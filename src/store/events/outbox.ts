@@ -10,6 +10,7 @@ import type { Row } from "../tables.js";
 import { isIn, type Transaction } from "../transaction.js";
 import { Admission, insertPublishKeys } from "./admission.js";
 import { fanOut } from "./fan-out.js";
+import type { Tails } from "./tails.js";
 
 const ROWS_PER_STEP = 1000;
 
@@ -41,7 +42,11 @@ async function readFitting(tx: Transaction, sized: { id: number; size: number }[
 }
 
 /** Moves committed SQL publishes into their orgs' order. False if more are left. */
-export async function drainLockedOutbox(tx: Transaction, orgs: Map<number, LockedOrg>): Promise<boolean> {
+export async function drainLockedOutbox(
+  tx: Transaction,
+  orgs: Map<number, LockedOrg>,
+  tails?: Tails,
+): Promise<boolean> {
   for (const org of orgs.values()) {
     if (!org.has_outbox) continue;
     const waiting = tx.db
@@ -59,11 +64,17 @@ export async function drainLockedOutbox(tx: Transaction, orgs: Map<number, Locke
       const verdict = admission.judge({ events: [toDraft(row)] });
       return { id: row.id, rejection: "problem" in verdict ? verdict.problem.detail : null, rejected_at: tx.now };
     });
-    const woken = await fanOut(tx, orgs, admission.events, [
-      insertPublishKeys(admission.newKeys),
-      deleteRows(judged.filter((row) => row.rejection === null)),
-      rejectRows(judged.filter((row) => row.rejection !== null)),
-    ]);
+    const woken = await fanOut(
+      tx,
+      orgs,
+      admission.events,
+      [
+        insertPublishKeys(admission.newKeys),
+        deleteRows(judged.filter((row) => row.rejection === null)),
+        rejectRows(judged.filter((row) => row.rejection !== null)),
+      ],
+      tails,
+    );
     tx.changes.woken = tx.changes.woken.concat(woken);
     tx.changes.published += admission.events.length;
     if (rows.length < sized.length) return false;

@@ -2,7 +2,7 @@ import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
 import type { Cipher } from "../cipher.js";
 import { migrate } from "../migrations.js";
-import { isQuery, isWrite, type OperationName, runOperation } from "../operations.js";
+import { type Call, type Committed, isQuery, isWrite, type OperationName, runOperation } from "../operations.js";
 import { createMemory, type StoreConfig } from "../transaction.js";
 import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
@@ -52,16 +52,31 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
     throw new Error(`INTURN_DATABASE_URL cannot be reached: ${(error.cause as Error).message}`);
   }
 
+  function run(call: Call, onCommitting = () => {}): Promise<Committed> {
+    return (call.actor || isQuery(call.name) ? callersPool : pool).transact(beginFor(call.name), (query) =>
+      runOperation(connectionOn(query), memory, call, (changes) => {
+        onCommitting();
+        return query(`${signalStatement(changes, coordinator)} commit`).catch((error) => {
+          coordinator?.mayHaveCommitted(changes);
+          throw error;
+        });
+      }),
+    );
+  }
+
+  /** Each append begins while the one before it commits. So they keep their order, and the lock is never left idle. */
+  let appendsTurn = Promise.resolve();
+  function runInTurn(call: Call): Promise<Committed> {
+    const turn = appendsTurn;
+    let pass = () => {};
+    appendsTurn = new Promise((resolve) => {
+      pass = resolve;
+    });
+    return turn.then(() => run(call, pass)).finally(pass);
+  }
+
   return {
-    run: (call) =>
-      (call.actor || isQuery(call.name) ? callersPool : pool).transact(beginFor(call.name), (query) =>
-        runOperation(connectionOn(query), memory, call, (changes) =>
-          query(`${signalStatement(changes, coordinator)} commit`).catch((error) => {
-            coordinator?.mayHaveCommitted(changes);
-            throw error;
-          }),
-        ),
-      ),
+    run: (call) => (call.name === "append" ? runInTurn(call) : run(call)),
     async join(member) {
       coordinator = new Coordinator(url, member, memory.cipher);
       await coordinator.start();

@@ -1,5 +1,5 @@
 import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from "kysely";
-import type { Bulk } from "../bulk.js";
+import { type Bulk, type BulkRead, readTexts } from "../bulk.js";
 import { LeaseLost } from "../errors.js";
 import { queryBuilderOn } from "../query-builder.js";
 import type { Connection } from "../transaction.js";
@@ -34,8 +34,16 @@ async function writeAll(query: Query, bulks: Bulk[]): Promise<void> {
   if (filled.length === 0) return;
   const steps = filled.map(({ statement }, at) => `step${at} as (${toSql(statement, at + 1)})`);
   const rows = filled.map(({ statement, rows }) => JSON.stringify(rows, [...statement.columns, ...statement.keys]));
-  await query.ahead(`with ${steps.join()} select`, rows);
+  // Part of a compound key can lead another index, which looks as good while the table is small.
+  const prepare = filled.every(({ statement }) => statement.keys.length < 2);
+  await query.ahead(`with ${steps.join()} select`, rows, { prepare });
 }
+
+// The subquery hides the list's length. A planner that sees a short list prefers to plan each time.
+const textOf = readTexts({
+  isAmongIds: "= any((select $1::bigint[])::bigint[])",
+  lockRowsOf: (table) => `for no key update of ${table}`,
+});
 
 /** An empty list is taken to be of numbers. */
 const arrayOf = (values: readonly unknown[]) =>
@@ -58,6 +66,8 @@ export function connectionOn(query: Query): Connection {
         select ctid from ${sql.id(table)}
         where ${sql.id(first)} = wanted.first and ${sql.id(second)} = wanted.second offset 0
       ) as found))`,
+    read: async <Found>(statement: BulkRead<Found>, ids: Iterable<number>) =>
+      (await query(textOf(statement), [`{${[...ids]}}`], { prepare: true })).rows as Found[],
     write: (now, later = []) => writeAll(query, [...now, ...later]),
     file: async () => {},
     async excludeWriters() {
@@ -69,9 +79,11 @@ export function connectionOn(query: Query): Connection {
       );
     },
     async holdLease(lease) {
-      const held = await query("select from servers where id = $1 and expires_at > clock_timestamp() for key share", [
-        lease,
-      ]);
+      const held = await query(
+        "select from servers where id = $1 and expires_at > clock_timestamp() for key share",
+        [lease],
+        { prepare: true },
+      );
       if (held.rowCount === 0) throw new LeaseLost("This server's lease has expired.");
     },
     async takeTurn(chore) {

@@ -8,8 +8,8 @@ const QUERY_TIMEOUT_MS = 20_000;
 /** Connections, resources, shutdowns, system errors, time-outs, and a server that has become a standby. */
 const UNAVAILABLE_CODES = /^(08|53|57|58|25P03|25006|55P03|40)/;
 
-// Settings are local to each transaction, since a pooler may give each one another connection. Every query is
-// written for an index, and the planner's guesses about tables that fill and drain within seconds are not to be trusted.
+// Every query is written for an index, and the planner's guesses about tables that fill and drain within seconds are
+// not to be trusted.
 const SETTINGS = [
   "search_path = inturn",
   `idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`,
@@ -18,17 +18,27 @@ const SETTINGS = [
   "enable_hashjoin = off",
   "enable_mergejoin = off",
   "jit = off",
-]
-  .map((setting) => `set local ${setting};`)
-  .join("");
+];
+const setAll = (scope: "session" | "local") => SETTINGS.map((setting) => `set ${scope} ${setting};`).join("");
+const SET_LOCALLY = setAll("local");
 
-export const BEGIN_READ = `begin isolation level repeatable read read only;${SETTINGS}`;
-export const BEGIN_WRITE = `begin isolation level read committed;${SETTINGS}`;
+export const BEGIN_READ = "begin isolation level repeatable read read only;";
+export const BEGIN_WRITE = "begin isolation level read committed;";
+
+/** `prepare` is only for a statement that has one possible plan: one made while a table is small must suit it later. */
+type Statement = [text: string, values?: readonly unknown[], options?: { prepare: boolean }];
 
 export interface Query {
-  <Row extends pg.QueryResultRow>(text: string, values?: readonly unknown[]): Promise<pg.QueryResult<Row>>;
+  <Row extends pg.QueryResultRow>(...statement: Statement): Promise<pg.QueryResult<Row>>;
   /** Sends a statement without waiting for its answer, which saves a round trip. Its failure fails the next query. */
-  ahead(text: string, values?: readonly unknown[]): Promise<void>;
+  ahead(...statement: Statement): Promise<void>;
+}
+
+const statementNames = new Map<string, string>();
+
+function nameOf(text: string): string {
+  if (!statementNames.has(text)) statementNames.set(text, `inturn_${statementNames.size}`);
+  return statementNames.get(text) as string;
 }
 
 const types = new pg.TypeOverrides();
@@ -68,11 +78,13 @@ export class Pool {
 
   /** `begin` starts the transaction, and `work` commits it. If that throws, all that it did is undone. */
   async transact<Result>(begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
-    const client = await this.#pool.connect().catch(translate);
+    const client = (await this.#pool.connect().catch(translate)) as pg.PoolClient & Client;
     let broken = false;
-    const send = (text: string, values?: readonly unknown[]) => {
+    const send = (...[text, values, options]: Statement) => {
+      const name = options?.prepare && client.ownsSession ? nameOf(text) : undefined;
+      client.joinWrites();
       const answer = client
-        .query({ text, values, query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
+        .query({ name, text, values, query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
         .catch((error) => {
           broken ||= !(error instanceof pg.DatabaseError) || error.severity !== "ERROR";
           return translate(error);
@@ -81,17 +93,23 @@ export class Pool {
       answer.catch(() => {});
       return answer;
     };
-    let unheard: Promise<unknown> = send(begin);
-    const query: Query = async (text, values) => {
-      const answer = send(text, values);
+    let unheard: Promise<unknown>;
+    const query: Query = async (...statement) => {
+      const answer = send(...statement);
       await unheard;
       return answer;
     };
-    query.ahead = async (text, values) => {
+    query.ahead = async (...statement) => {
       await unheard;
-      unheard = send(text, values);
+      unheard = send(...statement);
     };
     try {
+      if (client.ownsSession === undefined) {
+        const ownsSession = (await send("select pg_backend_pid() as pid")).rows[0].pid === client.processID;
+        if (ownsSession) await send(setAll("session"));
+        client.ownsSession = ownsSession;
+      }
+      unheard = send(client.ownsSession ? begin : begin.replace(";", `;${SET_LOCALLY}`));
       return await work(query);
     } catch (error) {
       if (!broken) await send("rollback").catch(() => {});

@@ -1,6 +1,7 @@
 import Sqlite from "better-sqlite3";
 import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import { LRUCache } from "lru-cache";
+import { type BulkRead, readTexts } from "../bulk.js";
 import type { Cipher } from "../cipher.js";
 import { migrate } from "../migrations.js";
 import { queryBuilderOn } from "../query-builder.js";
@@ -39,6 +40,8 @@ const DIALECT = {
   createIntrospector: (db: ConstructorParameters<typeof SqliteIntrospector>[0]) => new SqliteIntrospector(db),
 };
 
+const textOf = readTexts({ isAmongIds: "in (select value from json_each(?))", lockRowsOf: () => "" });
+
 /** One connection to the file, used by one transaction at a time. */
 export class SqliteDatabase {
   readonly native: Sqlite.Database;
@@ -53,6 +56,8 @@ export class SqliteDatabase {
       this.native.pragma("synchronous = full");
       // Without this, macOS counts a commit as written while it is only in the drive's cache.
       this.native.pragma("fullfsync = on");
+      // Each checkpoint holds up publishing, and writes a page once however often it has changed. So they are rare.
+      this.native.pragma("wal_autocheckpoint = 10000");
       // Gives back the space that the log took while a long reader held it open.
       this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
       this.native.pragma("temp_store = memory");
@@ -70,6 +75,8 @@ export class SqliteDatabase {
       pairs: (values) =>
         sql`(select value ->> 0 as first, value ->> 1 as second from json_each(${JSON.stringify(values)}))`,
       lookUp: (table, [first, second], pairs) => sql`(${sql.id(table, first)}, ${sql.id(table, second)}) in ${pairs}`,
+      read: async <Found>(statement: BulkRead<Found>, ids: Iterable<number>) =>
+        this.prepare(textOf(statement)).all(JSON.stringify([...ids])) as Found[],
       write: async (now, later = []) => this.bulk.write(now, later),
       file: async () => this.bulk.file(),
       // There is one writer, and one server.

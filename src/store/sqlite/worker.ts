@@ -6,9 +6,10 @@ import { refuseBackup } from "./backup-mark.js";
 import { SqliteDatabase } from "./database.js";
 import type { Reply, Request, WorkerSetup } from "./messages.js";
 
-/** The operations that read no delivery and no index of events, and so need not wait for filing. */
+/** These read no delivery and no index of events, or file by themselves before they do. */
 const WITHOUT_FILING = new Set<OperationName>([
   "append",
+  "recordIfLeased",
   "findCaller",
   "findOrg",
   "findImpliedOrg",
