@@ -12,6 +12,10 @@ const MOST_BYTES_PER_COMMIT = 4 * 1024 * 1024;
 /** Counted for each event beside its data, which also bounds a commit to about two thousand small events. */
 const EVENT_OVERHEAD_BYTES = 2048;
 const FAILURE_LASTS_MS = 2000;
+/** The second waits in the store, which then need not wait for this thread between two commits. */
+const WRITES_AT_ONCE = 2;
+/** A busy turn of the event loop is not waited out, or this thread and the store would only ever work in turns. */
+const LONGEST_GATHER_MS = 3;
 
 interface Waiting {
   request: PublishRequest;
@@ -20,11 +24,12 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-/** Group commit: publishes that arrive while one transaction is being written share the next, and its fsync. */
+/** Group commit: publishes that arrive together, or while the store is busy, share one transaction and its fsync. */
 export class Publisher {
   #waiting: Waiting[] = [];
   #bytes = 0;
-  #writing: Promise<void> | undefined;
+  readonly #writing = new Set<Promise<void>>();
+  #gatheringSince = 0;
   #failedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -45,26 +50,32 @@ export class Publisher {
         throw new Problem("overloaded", "Events are coming faster than they can be stored. Try again shortly.");
       }
       this.#bytes += bytes;
-      this.#waiting.push({ request, bytes, resolve, reject });
-      this.#writing ??= this.#writeAll();
+      if (this.#waiting.push({ request, bytes, resolve, reject }) === 1) {
+        this.#gatheringSince = performance.now();
+        setImmediate(() => this.#startWrite());
+      } else if (performance.now() - this.#gatheringSince > LONGEST_GATHER_MS) this.#startWrite();
     });
   }
 
   async idle(): Promise<void> {
-    await this.#writing;
+    while (this.#waiting.length > 0 || this.#writing.size > 0) {
+      this.#startWrite();
+      await Promise.all(this.#writing);
+    }
   }
 
-  async #writeAll(): Promise<void> {
-    await new Promise(setImmediate);
-    while (this.#waiting.length > 0) {
-      let bytes = 0;
-      let count = 0;
-      while (count < this.#waiting.length && bytes < MOST_BYTES_PER_COMMIT)
-        bytes += (this.#waiting[count++] as Waiting).bytes;
-      await this.#write(this.#waiting.splice(0, count));
+  #startWrite(): void {
+    if (this.#waiting.length === 0 || this.#writing.size >= WRITES_AT_ONCE) return;
+    let bytes = 0;
+    let count = 0;
+    while (count < this.#waiting.length && bytes < MOST_BYTES_PER_COMMIT)
+      bytes += (this.#waiting[count++] as Waiting).bytes;
+    const writing = this.#write(this.#waiting.splice(0, count)).then(() => {
       this.#bytes -= bytes;
-    }
-    this.#writing = undefined;
+      this.#writing.delete(writing);
+      this.#startWrite();
+    });
+    this.#writing.add(writing);
   }
 
   async #write(group: Waiting[]): Promise<void> {
