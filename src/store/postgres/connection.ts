@@ -1,8 +1,9 @@
 import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from "kysely";
-import { type Bulk, type BulkRead, readTexts } from "../bulk.js";
+import { type BulkRead, readTexts } from "../bulk.js";
 import { LeaseLost } from "../errors.js";
 import { queryBuilderOn } from "../query-builder.js";
 import type { Connection } from "../transaction.js";
+import { writeAll } from "./bulk-writer.js";
 import type { Query } from "./pool.js";
 
 /** Advisory locks are shared by the whole database, so ours have a class of their own: "Intn". */
@@ -14,30 +15,6 @@ const DIALECT = {
   createQueryCompiler: () => new PostgresQueryCompiler(),
   createIntrospector: (db: ConstructorParameters<typeof PostgresIntrospector>[0]) => new PostgresIntrospector(db),
 };
-
-// Rows are looked up one by one and then addressed by `ctid`. Given a join, the planner may read a whole table that
-// it believes to be small, and a queue's table grows a thousandfold between two looks of autovacuum.
-
-function toSql({ kind, table, columns, keys, onConflict }: Bulk["statement"], parameter: number): string {
-  const source = `json_populate_recordset(null::${table}, $${parameter}) as source`;
-  if (kind === "insert")
-    return `insert into ${table} (${columns.join()}) select ${columns.join()} from ${source} ${onConflict}`;
-  const place = `select ctid from ${table} where ${keys.map((key) => `${key} = source.${key}`).join(" and ")}`;
-  const found = `(select source.*, (${place}) as place from ${source} offset 0) as found where ${table}.ctid = found.place`;
-  if (kind === "delete") return `delete from ${table} using ${found}`;
-  return `update ${table} set ${columns.map((column) => `${column} = found.${column}`).join()} from ${found}`;
-}
-
-/** All in one statement, and so one round trip. */
-async function writeAll(query: Query, bulks: Bulk[]): Promise<void> {
-  const filled = bulks.filter((bulk) => bulk.rows.length > 0);
-  if (filled.length === 0) return;
-  const steps = filled.map(({ statement }, at) => `step${at} as (${toSql(statement, at + 1)})`);
-  const rows = filled.map(({ statement, rows }) => JSON.stringify(rows, [...statement.columns, ...statement.keys]));
-  // Part of a compound key can lead another index, which looks as good while the table is small.
-  const prepare = filled.every(({ statement }) => statement.keys.length < 2);
-  await query.ahead(`with ${steps.join()} select`, rows, { prepare });
-}
 
 // The subquery hides the list's length. A planner that sees a short list prefers to plan each time.
 const textOf = readTexts({
