@@ -38,7 +38,7 @@ export function createAuthorizer(directory: Directory) {
 
 /** The org that a call acts on. Undefined for an operator's call that is about none, or about all. */
 export function resolveOrg(
-  directory: Directory,
+  find: (uid: string | undefined) => Promise<Org>,
   use: Operation["org"],
   caller: Caller | undefined,
   named: string | undefined,
@@ -47,5 +47,5 @@ export function resolveOrg(
   if (caller?.org && allOrgs) throw new Problem("forbidden", "Only operators may pass `all_orgs`.", "all_orgs");
   if (caller?.org) return caller.org;
   if (use === "none" || allOrgs || (use === "optional" && named === undefined)) return undefined;
-  return directory.requireOrg(named);
+  return find(named);
 }

@@ -88,6 +88,8 @@ export function addRoutes(
     const { access } = operation;
     const handle = handlers[name] as (call: ApiCall<unknown>) => Promise<unknown>;
     const isBatch = name === "publishBatch";
+    const findOrg = (uid: string | undefined) =>
+      isBatch || name === "publish" ? directory.recallOrg(uid) : directory.requireOrg(uid);
     const bodyLimit = isBatch ? LIMITS.batchBytes : access === "public" ? PUBLIC_BODY_BYTES : BODY_BYTES;
     const checkParams = operation.params && createValidator(operation.params, "url");
     const checkQuery = createValidator(operation.query ?? NOTHING, "url");
@@ -111,7 +113,7 @@ export function addRoutes(
         checkParams?.(params);
         checkQuery(query);
         const allOrgs = (query as { all_orgs?: boolean }).all_orgs === true;
-        const org = await resolveOrg(directory, operation.org, caller, namedOrg(request.headers), allOrgs);
+        const org = await resolveOrg(findOrg, operation.org, caller, namedOrg(request.headers), allOrgs);
         const json =
           checkBody && request.body
             ? readJsonBody(decodeBody(request.body as Buffer), isBatch ? BATCH_LEVEL : SINGLE_LEVEL)

@@ -30,8 +30,9 @@ export async function publishDirectly(
     const [draft] = toDrafts([item], json, SINGLE_LEVEL) as [EventDraft];
     if (transaction) return void (await publishInTransaction(transaction, item.org, draft));
     const { directory, publisher } = running();
-    draft.orgId = (await directory.requireOrg(item.org)).id;
-    return (await publisher.publish({ events: [draft] }))[0];
+    const its = await directory.recallOrg(item.org);
+    draft.orgId = its.id;
+    return (await publisher.publish({ events: [draft] }, [its]))[0];
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     throw new InturnError(error.code, error.message, {

@@ -26,7 +26,7 @@ export function operatorNamed(name: string, origin: string | null): Caller {
 
 /** Finds who a token belongs to and which org a uid names, with a short memory so that publishing need not ask. */
 export class Directory {
-  readonly #cache = new LRUCache<string, { askedAt: number; answer: Promise<unknown> }>({ max: 10_000 });
+  readonly #cache = new LRUCache<string, { askedAt: number; answer: Promise<unknown> }>({ max: 20_000 });
   /** Operators whose keys live in this process only, by the hash of their key. */
   readonly #builtIn = new Map<string, Caller>();
   readonly #limitRequests = createRateLimit(LIMITS.requestsPerSecond, "requests a second for each org key");
@@ -62,14 +62,23 @@ export class Directory {
   }
 
   /** Without a uid: the org `default`, for as long as it is the only one. `field` is where a body would name it. */
-  async requireOrg(uid: string | undefined, field?: string): Promise<Org> {
+  requireOrg(uid: string | undefined, field?: string): Promise<Org> {
+    return this.#findOrg(uid, field, FRESH_MS);
+  }
+
+  /** As `requireOrg`, from a memory of any age. It suits only a publish, whose org the store checks again. */
+  recallOrg(uid: string | undefined, field?: string): Promise<Org> {
+    return this.#findOrg(uid, field, Number.POSITIVE_INFINITY);
+  }
+
+  async #findOrg(uid: string | undefined, field: string | undefined, freshMs: number): Promise<Org> {
     if (uid === undefined) {
       const implied = await this.#remember("implied org", () => this.store.run("findImpliedOrg"));
       if (implied) return implied;
       const places = `the \`Inturn-Org\` header${field ? `, or in \`${field}\`` : ""}`;
       throw new Problem("org_required", `There are several orgs. Name one in ${places}.`, field ?? "Inturn-Org");
     }
-    const org = await this.#remember(`org ${uid}`, () => this.store.run("findOrg", uid));
+    const org = await this.#remember(`org ${uid}`, () => this.store.run("findOrg", uid), freshMs);
     if (org) return org;
     throw new Problem(
       "org_not_found",
@@ -83,10 +92,10 @@ export class Directory {
     return !!origin?.startsWith(SETTING_ORIGIN) && ![...this.#builtIn.values()].some((each) => each.origin === origin);
   }
 
-  #remember<Found>(key: string, ask: () => Promise<Found | undefined>): Promise<Found | undefined> {
+  #remember<Found>(key: string, ask: () => Promise<Found | undefined>, freshMs = FRESH_MS): Promise<Found | undefined> {
     const now = performance.now();
     const known = this.#cache.get(key);
-    if (known && now - known.askedAt < FRESH_MS) return known.answer as Promise<Found | undefined>;
+    if (known && now - known.askedAt < freshMs) return known.answer as Promise<Found | undefined>;
     const answer = ask();
     this.#cache.set(key, { askedAt: now, answer });
     // What is not there may be made at any moment, on another server.

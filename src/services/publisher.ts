@@ -1,11 +1,13 @@
 import type { Dispatcher } from "../delivery/dispatcher.js";
 import type { Published } from "../protocol/api/events.js";
+import type { Org } from "../protocol/api/orgs.js";
 import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { formatMicros } from "../protocol/time.js";
 import type { EventDraft } from "../rules/event-identity.js";
 import type { PublishRequest, Receipt, Verdict } from "../store/events/admission.js";
 import type { Store } from "../store/store.js";
+import type { Directory } from "./directory.js";
 
 const MOST_WAITING_BYTES = 3 * LIMITS.batchBytes;
 const MOST_BYTES_PER_COMMIT = 4 * 1024 * 1024;
@@ -34,6 +36,7 @@ export class Publisher {
 
   constructor(
     private readonly store: Store,
+    private readonly directory: Directory,
     private readonly dispatcher: Dispatcher,
     private readonly apiVersion: string,
   ) {}
@@ -42,8 +45,22 @@ export class Publisher {
     return performance.now() - this.#failedAt < FAILURE_LASTS_MS;
   }
 
-  /** Resolves once the events and their deliveries are on disk. */
-  publish(request: PublishRequest): Promise<Published[]> {
+  /** Resolves once the events and their deliveries are on disk. `orgs` are those of the events, and may be recalled. */
+  async publish(request: Omit<PublishRequest, "orgs">, orgs: Org[]): Promise<Published[]> {
+    const { events, batch } = request;
+    try {
+      return await this.#enqueue({ events, batch, orgs: orgs.map(({ id, uid }) => ({ id, uid })) });
+    } catch (error) {
+      if (!(error instanceof Problem && error.code === "org_not_found")) throw error;
+      // One of them has been deleted, and its uid may now name a new org.
+      const newIds = new Map<number, number>();
+      for (const { id, uid } of orgs) newIds.set(id, (await this.directory.requireOrg(uid)).id);
+      for (const owner of batch ? [batch, ...events] : events) owner.orgId = newIds.get(owner.orgId) as number;
+      return this.#enqueue(request);
+    }
+  }
+
+  #enqueue(request: PublishRequest): Promise<Published[]> {
     return new Promise((resolve, reject) => {
       const bytes = request.events.reduce((sum, event) => sum + event.data.length + EVENT_OVERHEAD_BYTES, 0);
       if (this.#bytes + bytes > MOST_WAITING_BYTES) {

@@ -99,7 +99,7 @@ export class Services {
         this.metrics.countAttempt(outcome, delivery);
       },
     });
-    this.publisher = new Publisher(store, this.dispatcher, settings.apiVersion);
+    this.publisher = new Publisher(store, this.directory, this.dispatcher, settings.apiVersion);
     store.onChanges = (changes) => this.#afterCommit(changes);
   }
 

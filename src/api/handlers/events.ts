@@ -1,4 +1,5 @@
 import type { eventOperations, Published } from "../../protocol/api/events.js";
+import type { Org } from "../../protocol/api/orgs.js";
 import { invalidField } from "../../protocol/problem.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { type Handlers, JsonText } from "../call.js";
@@ -9,19 +10,19 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   async publish({ services, org, body, json, idempotencyKey }) {
     const events = toDrafts([body], json, SINGLE_LEVEL);
     Object.assign(events[0] as EventDraft, { orgId: org.id, idempotencyKey });
-    return (await services.publisher.publish({ events }))[0] as Published;
+    return (await services.publisher.publish({ events }, [org]))[0] as Published;
   },
 
   async publishBatch({ services, org, body, json, idempotencyKey }) {
     const events = toDrafts(body.events, json, BATCH_LEVEL);
-    const idOfOrg = new Map([[undefined as string | undefined, org?.id]]);
+    const orgs = new Map<string | undefined, Org>(org ? [[undefined, org]] : []);
     for (const [at, { org: uid }] of body.events.entries()) {
-      const orgId = idOfOrg.get(uid) ?? (await services.directory.requireOrg(uid, `events[${at}].org`)).id;
-      idOfOrg.set(uid, orgId);
-      (events[at] as EventDraft).orgId = orgId;
+      const its = orgs.get(uid) ?? (await services.directory.recallOrg(uid, `events[${at}].org`));
+      orgs.set(uid, its);
+      (events[at] as EventDraft).orgId = its.id;
     }
     const batch = { orgId: org?.id ?? (events[0] as EventDraft).orgId, idempotencyKey };
-    return { data: await services.publisher.publish({ events, batch }) };
+    return { data: await services.publisher.publish({ events, batch }, [...orgs.values()]) };
   },
 
   async listEvents({ store, org, query }) {

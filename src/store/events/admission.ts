@@ -14,8 +14,10 @@ import { findEvents, readEventData, toWireEvent } from "./event-rows.js";
 /** Events that are stored all or none. */
 export interface PublishRequest {
   events: EventDraft[];
+  /** The orgs as the publisher remembers them. If any is no longer so, the request is refused. */
+  orgs?: { id: number; uid: string }[];
   /** Present for a batch, with the `Idempotency-Key` of the whole if it has one. */
-  batch?: { orgId: number; idempotencyKey: string | undefined };
+  batch?: { orgId: number; idempotencyKey: string | undefined } | undefined;
 }
 
 export interface Receipt {
@@ -111,10 +113,11 @@ export class Admission {
     return admission;
   }
 
-  judge({ events, batch }: PublishRequest): Verdict {
+  judge({ events, orgs, batch }: PublishRequest): Verdict {
     const eventsBefore = this.events.length;
     const keysBefore = this.newKeys.length;
     try {
+      if (orgs?.some(({ id, uid }) => this.orgs.get(id)?.uid !== uid)) throw orgDeleted();
       const admitAll = () => events.flatMap((draft, at) => this.#admit(draft, batch ? `events[${at}].` : ""));
       return { receipts: batch ? this.#once(batch, events, "Idempotency-Key", admitAll) : admitAll() };
     } catch (error) {
