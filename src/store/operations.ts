@@ -64,10 +64,6 @@ export function isWrite(name: OperationName): boolean {
   return name in writes;
 }
 
-export function isQuery(name: OperationName): boolean {
-  return name in queries;
-}
-
 /** One operation to run, as plain data, so that it can cross between threads. */
 export interface Call {
   name: OperationName;

@@ -1,30 +1,11 @@
 import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
 import { storeUnavailable } from "../errors.js";
-import type { Committed, QueryName } from "../operations.js";
+import type { Committed } from "../operations.js";
+import { isQuery } from "../query-names.js";
 import { SLOTS } from "../slots.js";
 import type { StoreConfig } from "../transaction.js";
 import { WorkerClient } from "./worker-client.js";
-
-/** Listed again here, so that the main thread need not load the operations and their libraries. */
-const QUERIES: Record<QueryName, true> = {
-  readFeed: true,
-  getEvent: true,
-  listEventDeliveries: true,
-  listEventTypes: true,
-  listRejectedEvents: true,
-  listWebhooks: true,
-  getWebhook: true,
-  listDeliveries: true,
-  getDelivery: true,
-  getQueue: true,
-  getJob: true,
-  listOrgs: true,
-  listKeys: true,
-  listAuditLog: true,
-  readStats: true,
-  readGauges: true,
-};
 
 /** Writes run in one thread and queries in another, so that neither a slow disk nor a long list stalls sending. */
 export async function openSqlite(file: string, config: StoreConfig, now: number): Promise<Backend> {
@@ -41,11 +22,11 @@ export async function openSqlite(file: string, config: StoreConfig, now: number)
 
   return {
     async run(call) {
-      const isQuery = call.name in QUERIES;
+      const reads = isQuery(call.name);
       // On a full disk filing fails. What is filed can still be read.
-      if (isQuery && !closed) await writer.send({ name: "file", now: call.now }).catch(() => {});
+      if (reads && !closed) await writer.send({ name: "file", now: call.now }).catch(() => {});
       if (closed) throw storeUnavailable(new Error("The store is closed."));
-      return (await (isQuery ? reader : writer).send(call)) as Committed;
+      return (await (reads ? reader : writer).send(call)) as Committed;
     },
     async join(member) {
       queueMicrotask(() => member.adopt(Array.from({ length: SLOTS }, (_, slot) => slot)));

@@ -100,9 +100,9 @@ async function answerWaiting(): Promise<void> {
     const calls: Call[] = [];
     while (calls.length < MOST_CALLS_PER_COMMIT && waiting[0] && isManagement(waiting[0]))
       calls.push(waiting.shift() as Call);
-    const replies =
-      calls.length > 1 ? await answerTogether(calls) : [await answer(calls[0] ?? (waiting.shift() as Request))];
-    for (const reply of replies) port.postMessage(reply);
+    if (calls.length > 1 && calls.some((call) => isWrite(call.name)))
+      for (const reply of await answerTogether(calls)) port.postMessage(reply);
+    else for (const request of calls.length > 0 ? calls : waiting.splice(0, 1)) port.postMessage(await answer(request));
   }
 }
 
