@@ -10,8 +10,8 @@ import type { Send } from "./sender.js";
 
 /** A crash repeats what is sent but not recorded, so a lane waits at this many. */
 const MOST_UNRECORDED = 100;
-/** As late as still leaves time for the write, since each one costs an fsync. */
-const RECORD_AT = 80;
+/** One half is recorded while the other is sent. */
+const RECORD_AT = MOST_UNRECORDED / 2;
 
 export interface LaneContext extends ViewContext {
   recorder: Recorder;
