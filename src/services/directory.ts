@@ -71,6 +71,11 @@ export class Directory {
     return this.#findOrg(uid, field, Number.POSITIVE_INFINITY);
   }
 
+  /** As `requireOrg`, when what is remembered has proved wrong. */
+  rereadOrg(uid: string): Promise<Org> {
+    return this.#findOrg(uid, undefined, 0);
+  }
+
   async #findOrg(uid: string | undefined, field: string | undefined, freshMs: number): Promise<Org> {
     if (uid === undefined) {
       const implied = await this.#remember("implied org", () => this.store.run("findImpliedOrg"));

@@ -48,15 +48,16 @@ export class Publisher {
   /** Resolves once the events and their deliveries are on disk. `orgs` are those of the events, and may be recalled. */
   async publish(request: Omit<PublishRequest, "orgs">, orgs: Org[]): Promise<Published[]> {
     const { events, batch } = request;
+    const enqueue = (known: Org[]) => this.#enqueue({ events, batch, orgs: known.map(({ id, uid }) => ({ id, uid })) });
     try {
-      return await this.#enqueue({ events, batch, orgs: orgs.map(({ id, uid }) => ({ id, uid })) });
+      return await enqueue(orgs);
     } catch (error) {
       if (!(error instanceof Problem && error.code === "org_not_found")) throw error;
       // One of them has been deleted, and its uid may now name a new org.
-      const newIds = new Map<number, number>();
-      for (const { id, uid } of orgs) newIds.set(id, (await this.directory.requireOrg(uid)).id);
-      for (const owner of batch ? [batch, ...events] : events) owner.orgId = newIds.get(owner.orgId) as number;
-      return this.#enqueue(request);
+      const successors = new Map<number, Org>();
+      for (const { id, uid } of orgs) successors.set(id, await this.directory.rereadOrg(uid));
+      for (const owner of batch ? [batch, ...events] : events) owner.orgId = (successors.get(owner.orgId) as Org).id;
+      return enqueue([...successors.values()]);
     }
   }
 

@@ -138,6 +138,37 @@ describe.skipIf(!hasPostgres).concurrent("several servers", { timeout: 120_000 }
     );
   }
 
+  test("a publish follows an org's uid when another server deletes the org and makes it anew", async (context) => {
+    const { expect } = context;
+    const { servers } = await startServers(context, 2);
+    const [{ api }, { api: other }] = servers;
+    const options = { org: "acme", headers: { "idempotency-key": "same" } };
+    const publish = (data: number) => other.request("POST", "/v1/events/batch", { events: [tick(data)] }, options);
+    const feed = async () => (await api.get("/v1/webhook-events", { org: "acme" })).data.map((event) => event.data);
+
+    for (const data of [1, 2]) {
+      await api.put("/v1/orgs/acme", { name: "Acme" });
+      const { status, body } = await publish(data);
+      expect(status).toBe(202);
+      expect((await publish(data)).body).toEqual(body);
+      expect(await feed()).toEqual([data]);
+      await api.delete("/v1/orgs/acme");
+    }
+    expect((await publish(3)).body.code).toBe("org_not_found");
+    expect(errorsOf(servers)).toEqual([]);
+  });
+
+  test.skipIf(!programs.pgbouncer)("nothing is left in a session that a pooler shares", async (context) => {
+    const direct = await createDatabase();
+    const { url, servers } = await startServers(context, 1, {
+      databaseUrl: await startPgbouncer(context, direct, "default_pool_size = 1"),
+    });
+    for (const data of range(3)) await servers[0].api.post("/v1/events", tick(data));
+    const left = `select name from pg_prepared_statements
+      union all select name from pg_settings where source = 'session' and name <> 'application_name'`;
+    context.expect(await query(url, left)).toEqual([]);
+  });
+
   test("each mail goes once, and retention is shared without a clash", async (context) => {
     const { expect } = context;
     let mails = 0;
