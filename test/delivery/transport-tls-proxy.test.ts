@@ -1,4 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
@@ -6,7 +7,8 @@ import { connect, createServer, Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { beforeAll, describe, expect, test } from "vitest";
+import { Worker } from "node:worker_threads";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../support/ports.js";
 import { programs } from "../support/programs.js";
 import { httpReceiver, listen, PUBLIC_ADDRESS, sender } from "./transport-support.js";
@@ -98,6 +100,29 @@ describe.skipIf(!programs.OpenSSL)("TLS", () => {
     const { send } = trusting();
     for (const _ of [1, 2, 3]) expect((await send(`https://hooks.example:${port}/`)).statusCode).toBe(200);
     expect(sockets).toHaveLength(2);
+  });
+
+  test("a connection is reused when the answer is there before the write is reported done", async () => {
+    // In another thread, so that it can answer while this one is held up.
+    const answered = new Int32Array(new SharedArrayBuffer(4));
+    const receiver = new Worker(
+      `const { parentPort, workerData: { answered, ...credentials } } = require("node:worker_threads");
+      const server = require("node:https").createServer(credentials, ({ socket }, response) =>
+        response.end(String(socket.remotePort), () => Atomics.store(answered, 0, 1) && Atomics.notify(answered, 0)));
+      server.listen(0, "127.0.0.1", () => parentPort.postMessage(server.address().port));`,
+      { eval: true, workerData: { answered, ...credentials() } },
+    );
+    onTestFinished(async () => void (await receiver.terminate()));
+    const [port] = await once(receiver, "message");
+    const { send } = trusting();
+    const ports = new Set();
+    for (let count = 0; count < 20; count++) {
+      Atomics.store(answered, 0, 0);
+      const sending = send(`https://hooks.example:${port}/`);
+      process.nextTick(() => Atomics.wait(answered, 0, 0, 50));
+      ports.add((await sending).responseBody);
+    }
+    expect([...ports]).toEqual([expect.stringMatching(/^\d+$/)]);
   });
 
   test("a port that speaks plain http is named", async () => {
