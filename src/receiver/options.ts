@@ -1,7 +1,7 @@
 import { LIMITS } from "../protocol/limits.js";
+import { POSTGRES_URL } from "../protocol/postgres-url.js";
 import type { Describe } from "./event.js";
 import type { FeedOptions } from "./feed/feed.js";
-import { isPostgresUrl } from "./inbox/inbox.js";
 import { consoleLogger, type Logger } from "./logger.js";
 import { invalidOption } from "./verify/errors.js";
 import { readKeys, type Secrets } from "./verify/keys.js";
@@ -49,7 +49,7 @@ function readInbox(options: ReceiverOptions): string | undefined {
   if (!("inbox" in options)) return options.mode === "inline" ? undefined : "inturn-inbox.db";
   // An unset variable must not quietly become a local file, or no inbox at all.
   const inbox = options.inbox?.trim?.();
-  if (!inbox || inbox === ":memory:" || (inbox.includes("://") && !isPostgresUrl(inbox))) {
+  if (!inbox || inbox === ":memory:" || (inbox.includes("://") && !POSTGRES_URL.test(inbox))) {
     throw invalidOption(
       "`inbox` must be the path of a SQLite file or a postgres:// URL. Check the variable that should hold it.",
     );
@@ -72,7 +72,7 @@ export function readOptions(options: ReceiverOptions) {
     rawBodies: options.rawBodies ?? false,
     describe: options.describe,
     retryScheduleMs: (options.retryScheduleMs ?? RETRY_SCHEDULE_MS).map((ms) => whole("retryScheduleMs", ms, 0)),
-    concurrency: whole("concurrency", options.concurrency ?? (inbox && isPostgresUrl(inbox) ? 8 : 32)),
+    concurrency: whole("concurrency", options.concurrency ?? (inbox && POSTGRES_URL.test(inbox) ? 8 : 32)),
     handlerTimeoutMs: whole("handlerTimeoutMs", options.handlerTimeoutMs ?? 300_000),
     maxBodyBytes: whole("maxBodyBytes", options.maxBodyBytes ?? 2 * LIMITS.eventBytes),
     maxPending: whole("maxPending", options.maxPending ?? 100_000),

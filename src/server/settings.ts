@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import { resolve } from "node:path";
 import { networkProblem } from "../delivery/address-guard.js";
 import { proxyUrlProblem } from "../delivery/proxy.js";
+import { POSTGRES_URL } from "../protocol/postgres-url.js";
 import { parseDuration } from "../protocol/time.js";
 import { parseSchedule, SCHEDULE_RULE } from "../rules/retry-schedule.js";
 import { SETTING_NAMES, SETTINGS_HELP, type SettingName, type SettingOptions, variableOf } from "./setting-names.js";
@@ -72,7 +73,7 @@ const READERS = {
   port: (text) =>
     /^\d{1,5}$/.test(text) && Number(text) < 65_536 ? Number(text) : refuse("must be a number from 0 to 65535."),
   dataDir: (text) => resolve(text),
-  databaseUrl: matching(/^postgres(ql)?:\/\//, "a URL like postgres://user@host/database"),
+  databaseUrl: matching(POSTGRES_URL, "a URL like postgres://user@host/database"),
   operatorKey: matching(/^[ -~]{24,}$/, "at least 24 printable ASCII characters"),
   encryptionKey: readEncryptionKey,
   allowNetworks: (text) => list(text).map(unless(networkProblem)),

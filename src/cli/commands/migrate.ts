@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { POSTGRES_URL } from "../../protocol/postgres-url.js";
 import { dataDirOption } from "../connection.js";
 import { localSettings } from "../local-settings.js";
 import { clearProgress, showProgress } from "../progress.js";
@@ -24,7 +25,7 @@ export const migrateCommand = new Command("migrate")
   .action(async ({ to, ...flags }: { to?: string; dataDir?: string }) => {
     const settings = await localSettings(flags);
     const url = (to ?? settings.databaseUrl)?.trim() ?? "";
-    if (!/^postgres(ql)?:\/\//.test(url)) throw new Error("--to must be a URL like postgres://user@host/database.");
+    if (!POSTGRES_URL.test(url)) throw new Error("--to must be a URL like postgres://user@host/database.");
     const { moveToPostgres } = await import("../../server/maintenance/move-to-postgres.js");
     const rows = await moveToPostgres(settings, url, reportProgress()).finally(clearProgress);
     const key = settings.encryptionKey

@@ -3,9 +3,10 @@ import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { POSTGRES_URL } from "../../protocol/postgres-url.js";
 import { minify, stringifyWithData } from "../../protocol/raw-json.js";
 import { readDeadLetters } from "../../receiver/inbox/dead-letters.js";
-import { isPostgresUrl, openInbox } from "../../receiver/inbox/inbox.js";
+import { openInbox } from "../../receiver/inbox/inbox.js";
 import { createReceiver, nodeHandler } from "../../receiver/index.js";
 import { printPaced } from "../output.js";
 import { stopSignal } from "../stop-signal.js";
@@ -91,7 +92,7 @@ export async function runReceiver(options: ReceiveOptions): Promise<void> {
 
 /** Works beside a running receiver, and needs no secret. */
 export async function manageDeadLetters({ inbox: location, retry }: ReceiveOptions): Promise<void> {
-  if (!isPostgresUrl(location) && !existsSync(location)) throw new Error(`There is no inbox at ${location}.`);
+  if (!POSTGRES_URL.test(location) && !existsSync(location)) throw new Error(`There is no inbox at ${location}.`);
   const inbox = await openInbox(location, 1, 0);
   try {
     if (retry === undefined) {

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { POSTGRES_URL } from "../../protocol/postgres-url.js";
 import { find } from "./statements.js";
 import type { Driver, NewEntry, State } from "./types.js";
 
@@ -15,13 +16,11 @@ export interface DeadRow {
   finished_at: number;
 }
 
-export const isPostgresUrl = (location: string) => /^postgres(ql)?:\/\//i.test(location);
-
 /** Loads only the database library that is needed. */
 export async function openInbox<Db>(location: string, concurrency: number, longestClaimMs: number): Promise<Inbox<Db>> {
   let driver: Driver<unknown> | undefined;
   try {
-    if (isPostgresUrl(location)) {
+    if (POSTGRES_URL.test(location)) {
       const postgres = new (await import("./postgres.js")).PostgresDriver(location, concurrency, longestClaimMs);
       driver = postgres;
       await postgres.migrate();

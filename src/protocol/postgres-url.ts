@@ -1,0 +1,1 @@
+export const POSTGRES_URL = /^postgres(ql)?:\/\//i;
