@@ -9,12 +9,14 @@ export const P99 = "p99, ms";
 export const PEAK_MEMORY = "Peak memory, MB";
 
 const RUN_SECONDS = 2;
-const WARM_UP_SECONDS = 4;
+const WARM_UP_SECONDS = 8;
 const LATENCY = { eventsPerSecond: 500, events: 1500, warmUpEvents: 250 };
 
 /** One run from end to end. CPU time counts the server and its database, and is taken once they have gone quiet. */
 export async function timeRun({ flow, drive = (ledger) => flow.publish(ledger) }: Entrant, count: number) {
   const { server } = flow;
+  // Dead rows slow a queue within seconds. A baseline is spared them at no cost, as if its vacuum were tuned perfectly.
+  if (server.contender.kind === "baseline") await server.storage.vacuum?.();
   const ledger = flow.begin(count);
   let before = server.cpuMicros();
   const startedAt = await drive(ledger, async () => {

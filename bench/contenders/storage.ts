@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import Sqlite from "better-sqlite3";
 import pg from "pg";
 import { freePort } from "../../test/support/ports.js";
 import { startCluster } from "../../test/support/postgres-cluster.js";
@@ -14,13 +15,24 @@ export interface Storage {
   /** The database server, if there is one. */
   pid?: number;
   bytes?(): Promise<number>;
+  /** What must be kept for as long as an old snapshot is read: SQLite's log, or PostgreSQL's dead rows. */
+  leftovers?(): Promise<Record<string, number>>;
+  /** Begins a read, as a backup does, and gives the call that ends it. */
+  holdSnapshot?(): Promise<() => unknown>;
+  vacuum?(): Promise<unknown>;
 }
 
 export async function openFolder(trial: Trial): Promise<Storage> {
   const folder = trial.folder();
+  const file = join(folder, "inturn.db");
   return {
     environment: { INTURN_DATA_DIR: folder },
-    bytes: async () => readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0),
+    bytes: async () => readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0),
+    leftovers: async () => ({ "Log, MB": statSync(`${file}-wal`).size / 2 ** 20 }),
+    async holdSnapshot() {
+      const reader = new Sqlite(file, { readonly: true }).exec("begin; select * from meta");
+      return () => reader.close();
+    },
   };
 }
 
@@ -43,6 +55,15 @@ export async function openPostgres(trial: Trial): Promise<Storage> {
     },
     pid: await numberFrom("pg_read_file('postmaster.pid')"),
     bytes: () => numberFrom("pg_database_size(current_database())"),
+    leftovers: async () => ({ "Dead rows": await numberFrom("(select sum(n_dead_tup) from pg_stat_user_tables)") }),
+    async holdSnapshot() {
+      const reader = new pg.Client(url);
+      await reader.connect();
+      trial.atEnd(() => reader.end());
+      await reader.query("begin isolation level repeatable read read only; select from inturn.meta");
+      return () => reader.query("commit");
+    },
+    vacuum: () => client.query("vacuum (truncate off)"),
   };
 }
 

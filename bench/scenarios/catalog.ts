@@ -4,6 +4,7 @@ import { filtersAndSchemas, perObjectOrder } from "./controls.js";
 import { backlogMemory, diskUse, largeEventMemory } from "./footprint.js";
 import { importing } from "./importing.js";
 import { publishInterfaces } from "./interfaces.js";
+import { longReader, longRun } from "./long-running.js";
 import { hangingWebhooks, idleWebhooks, stuckObject } from "./neighbours.js";
 import { durableInbox, verifying } from "./receiving.js";
 import { stored } from "./stored.js";
@@ -29,6 +30,8 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     "stored-5m": stored(5_000_000),
     idle: idleWebhooks,
     hanging: hangingWebhooks,
+    "long-reader": longReader,
+    "long-run": longRun,
   },
   footprint: { backlog: backlogMemory, "large-events": largeEventMemory, disk: diskUse },
   features: {
