@@ -85,14 +85,9 @@ export async function runOperation(
   call: Call,
   commit: (changes: Changes) => unknown,
 ): Promise<Committed> {
-  const tx: Transaction = {
-    ...connection,
-    ...memory,
-    now: call.now,
-    actor: call.actor,
-    changes: noChanges(),
-    afterCommit: [],
-  };
+  const own = { now: call.now, actor: call.actor, changes: noChanges(), afterCommit: [] };
+  // Spreading these would give each transaction a hidden class of its own, which only a full collection frees.
+  const tx: Transaction = Object.assign(own, connection, memory);
   const operation = operations[call.name] as (tx: Transaction, input: unknown) => Promise<unknown>;
   const earlier = call.idempotency && (await claimKey(tx, call.idempotency));
   const result = earlier ? earlier.answer : await operation(tx, call.input);

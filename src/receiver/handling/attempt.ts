@@ -89,7 +89,8 @@ export async function runAttempt<Db>(input: AttemptInput<Db>): Promise<AttemptRe
   const deadline = new Deadline(input.timeoutMs);
   try {
     const content = await readContent(input.facts, input.body, input.feed);
-    const event = { ...input.facts.event, data: content.data };
+    // A spread would give each event a hidden class of its own, and slow the handlers that read it.
+    const event = Object.assign({}, input.facts.event, { data: content.data });
     for (const handler of input.handlers) {
       const context = new Context(input, content, deadline);
       await deadline.race(handler.handle(event, context));

@@ -10,9 +10,11 @@ import type { Query } from "./pool.js";
 const LOCK_CLASS = 0x496e746e;
 export const LOCKS = { migration: `${LOCK_CLASS}, 1`, writers: `${LOCK_CLASS}, 2`, retention: `${LOCK_CLASS}, 3` };
 
+// It keeps nothing from one query to the next, so every transaction can use the same.
+const compiler = new PostgresQueryCompiler();
 const DIALECT = {
   createAdapter: () => new PostgresAdapter(),
-  createQueryCompiler: () => new PostgresQueryCompiler(),
+  createQueryCompiler: () => compiler,
   createIntrospector: (db: ConstructorParameters<typeof PostgresIntrospector>[0]) => new PostgresIntrospector(db),
 };
 
