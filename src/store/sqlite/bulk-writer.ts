@@ -14,6 +14,8 @@ const MOST_UNFILED_ROWS = 20_000;
 const FEW_ROWS = 40;
 
 export class BulkWriter {
+  isLoadLight = false;
+
   constructor(private readonly prepare: (text: string) => Sqlite.Statement) {}
 
   write(now: Bulk[], later: Bulk[]): void {
@@ -27,9 +29,10 @@ export class BulkWriter {
       added += rows.length;
     }
     if (added === 0) return;
+    this.isLoadLight = added <= FEW_ROWS;
     const firstId = this.#firstId() ?? 0;
     if (lastId - firstId > MOST_UNFILED_ROWS) this.file();
-    else if (added <= FEW_ROWS && lastId - firstId >= FEW_ROWS) this.file(firstId + 2 * FEW_ROWS);
+    else if (this.isLoadLight && lastId - firstId >= FEW_ROWS) this.file(firstId + 2 * FEW_ROWS);
   }
 
   hasUnfiled(): boolean {

@@ -42,12 +42,16 @@ const DIALECT = {
 
 const textOf = readTexts({ isAmongIds: "in (select value from json_each(?))", lockRowsOf: () => "" });
 
+/** How many times as long as an early checkpoint took must pass before the next. */
+const CHECKPOINT_SPACING = 10;
+
 /** One connection to the file, used by one transaction at a time. */
 export class SqliteDatabase {
   readonly native: Sqlite.Database;
   readonly connection: Connection;
   readonly bulk: BulkWriter;
   readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 300 });
+  #nextCheckpointAt = 0;
 
   constructor(file: string, { readonly }: { readonly: boolean }) {
     this.native = new Sqlite(file, { readonly, timeout: 10_000 });
@@ -106,6 +110,19 @@ export class SqliteDatabase {
     } finally {
       if (this.native.inTransaction) this.prepare("rollback").run();
     }
+  }
+
+  /** At a light load, many short checkpoints between the publishes hold none of them up for long. */
+  checkpointEarly(): void {
+    const startedAt = performance.now();
+    if (!this.bulk.isLoadLight || startedAt < this.#nextCheckpointAt) return;
+    this.bulk.isLoadLight = false;
+    try {
+      this.native.pragma("wal_checkpoint(passive)");
+    } catch {
+      // The log keeps everything, and the next write reports what is wrong with the disk.
+    }
+    this.#nextCheckpointAt = startedAt + (performance.now() - startedAt) * CHECKPOINT_SPACING;
   }
 
   migrate(cipher: Cipher, now: number): Promise<void> {

@@ -104,6 +104,7 @@ async function answerWaiting(): Promise<void> {
       for (const reply of await answerTogether(calls)) port.postMessage(reply);
     else for (const request of calls.length > 0 ? calls : waiting.splice(0, 1)) port.postMessage(await answer(request));
   }
+  opened?.checkpointEarly();
 }
 
 let latest = Promise.resolve();
