@@ -8,13 +8,11 @@ import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
 export const deleteDeliveries = bulkDelete("deliveries", ["webhook_id", "id"]);
 const deleteEventRows = bulkDelete("events", ["org_id", "created_at"]);
-const deleteKeptRows = bulkDelete("kept_events", ["org_id", "created_at"]);
+export const deleteKeptRows = bulkDelete("kept_events", ["org_id", "created_at"]);
 const deleteTerms = bulkDelete("event_terms", ["term", "org_id", "created_at"]);
 const recheckKept = bulkUpdate("kept_events", ["org_id", "created_at"], ["kept_from"]);
 
-export async function deleteEvents(tx: Transaction, events: EventHeader[]): Promise<void> {
-  await tx.write([deleteEventRows(events), deleteKeptRows(events), deleteTerms(termRows(events))]);
-}
+export const deleteEvents = (events: EventHeader[]) => [deleteEventRows(events), deleteTerms(termRows(events))];
 
 /** Withdraws the extra attempts that were asked for of these deliveries. */
 export async function cancelRedeliveries(tx: Transaction, keys: [webhookId: number, id: number][]): Promise<void> {
@@ -67,7 +65,7 @@ export const deleteOrgStep: JobStep<{ webhookIds: number[] }> = async (tx, org, 
     .orderBy("created_at")
     .limit(ROWS_PER_STEP)
     .execute();
-  await deleteEvents(tx, events);
+  await tx.write([...deleteEvents(events), deleteKeptRows(events)]);
   if (events.length === ROWS_PER_STEP) return { processed: 0, done: false };
   const ofOrg = sql<SqlBool>`org_id = ${org.id}`;
   const rest = [

@@ -1,11 +1,11 @@
-import { bulkInsert, bulkUpdate } from "../bulk.js";
+import { type Bulk, bulkInsert, bulkUpdate } from "../bulk.js";
 import { deliveryKeyIsIn, isWaiting, Ledger, type Queue, readQueues } from "../deliveries/ledger.js";
 import { deliveryKeysOf, type EventHeader, HEADER_COLUMNS, readHeaders } from "../events/event-rows.js";
 import { lockOrgs } from "../org-lock.js";
 import { countFitting, takeFitting } from "../paging.js";
 import type { Row } from "../tables.js";
 import type { Transaction } from "../transaction.js";
-import { cancelRedeliveries, deleteDeliveries, deleteEvents } from "./deletion.js";
+import { cancelRedeliveries, deleteDeliveries, deleteEvents, deleteKeptRows } from "./deletion.js";
 import { ROWS_PER_STEP } from "./job-step.js";
 
 /** A step's cost, counted in deliveries: an event weighs as much as a few, and more by the page. */
@@ -44,18 +44,27 @@ function keptFrom(
   return queue.status === "disabled" ? Math.max(queue.status_since, delivery.finished_at ?? 0) : tx.now;
 }
 
-/** Deletes what has expired of these events' deliveries, and then the events that none needs. */
-async function expire(tx: Transaction, events: EventHeader[]): Promise<void> {
+/**
+ * Deletes what has expired of these events' deliveries, and then the events that none needs. Publishers wait while
+ * it holds their orgs, so it spends few round trips: `also` gives more to write, knowing which events go.
+ */
+async function expire(tx: Transaction, events: EventHeader[], also: (unneeded: EventHeader[]) => Bulk): Promise<void> {
   const keys = events.flatMap(deliveryKeysOf);
-  const queues = await readQueues(
-    tx,
-    keys.map(([webhookId]) => webhookId),
-  );
-  const deliveries = await tx.db
-    .selectFrom("deliveries")
-    .select(["webhook_id", "id", "status", "queue_key", "finished_at", "outage"])
-    .where(deliveryKeyIsIn(tx, keys))
-    .execute();
+  const [, queues, deliveries] = await Promise.all([
+    lockOrgs(
+      tx,
+      events.map((event) => event.org_id),
+    ),
+    readQueues(
+      tx,
+      keys.map(([webhookId]) => webhookId),
+    ),
+    tx.db
+      .selectFrom("deliveries")
+      .select(["webhook_id", "id", "status", "queue_key", "finished_at", "outage"])
+      .where(deliveryKeyIsIn(tx, keys))
+      .execute(),
+  ]);
   const ledger = new Ledger(tx);
   const expired: typeof deliveries = [];
   const keptById = new Map<number, number>();
@@ -80,8 +89,7 @@ async function expire(tx: Transaction, events: EventHeader[]): Promise<void> {
     tx,
     expired.map((each) => [each.webhook_id, each.id]),
   );
-  await tx.write([deleteDeliveries(expired), keepEvents(kept)]);
-  await deleteEvents(tx, unneeded);
+  await tx.write([deleteDeliveries(expired), keepEvents(kept), ...deleteEvents(unneeded), also(unneeded)]);
   await ledger.save();
 }
 
@@ -106,13 +114,10 @@ export async function sweepFeed(tx: Transaction): Promise<boolean> {
     ...(await unswept.where("created_at", "=", last.created_at).execute()),
   ];
 
-  await lockOrgs(
-    tx,
-    events.map((event) => event.org_id),
-  );
-  await expire(tx, events);
   const latestOfOrg = new Map(events.map((event) => [event.org_id, event.created_at]));
-  await tx.write([saveExpiry([...latestOfOrg].map(([id, expired_through]) => ({ id, expired_through })))]);
+  await expire(tx, events, () =>
+    saveExpiry([...latestOfOrg].map(([id, expired_through]) => ({ id, expired_through }))),
+  );
   await tx.db.updateTable("meta").set({ swept_through: last.created_at }).execute();
   return events.length < oldest.length || oldest.length === ROWS_PER_STEP;
 }
@@ -133,6 +138,6 @@ export async function sweepKeptEvents(tx: Transaction): Promise<boolean> {
   );
   const events = await readHeaders(tx, due);
   const taken = takeFitting(events, STEP_WEIGHT, weigh);
-  await expire(tx, taken);
+  await expire(tx, taken, deleteKeptRows);
   return taken.length < events.length || events.length === ROWS_PER_STEP;
 }
