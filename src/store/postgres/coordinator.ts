@@ -17,6 +17,8 @@ const TRIM_EVERY_MS = 30_000;
 const PROOF_LASTS_MS = 2000;
 /** Long enough to ride out a short stall of the database. */
 const SHORTEST_LEASE_MS = 12_000;
+/** These tables are tiny, and some of their queries have no index. */
+const ALLOW_SCANS = "set local enable_seqscan = on";
 
 /** Keeps this server's share of the slots, and passes on what other servers have changed. */
 export class Coordinator implements Membership {
@@ -79,7 +81,7 @@ export class Coordinator implements Membership {
     this.#repeaters.push(
       poller,
       this.#renewer,
-      repeat(TRIM_EVERY_MS, () => this.#transact(BEGIN_WRITE, trimSignals)),
+      repeat(TRIM_EVERY_MS, () => this.#transact(trimSignals)),
     );
     this.#stopListening = listen(this.url, () => poller.runSoon());
   }
@@ -92,15 +94,12 @@ export class Coordinator implements Membership {
   async leave(): Promise<void> {
     await Promise.all([...this.#repeaters.map((repeater) => repeater.stop()), this.#stopListening?.()]);
     this.#owned.clear();
-    await this.#transact(BEGIN_WRITE, (query) => endLease(query, this.lease)).catch((error) =>
-      this.member.report(error),
-    );
+    await this.#transact((query) => endLease(query, this.lease)).catch((error) => this.member.report(error));
     await this.#pool.close();
   }
 
-  #transact<Result>(begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
-    // These tables are tiny, and some of their queries have no index.
-    return this.#pool.transact(`${begin} set local enable_seqscan = on`, async (query) => {
+  #transact<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
+    return this.#pool.transact(BEGIN_WRITE + ALLOW_SCANS, async (query) => {
       const result = await work(query);
       await query("commit");
       return result;
@@ -111,8 +110,9 @@ export class Coordinator implements Membership {
     const askedAt = performance.now();
     const afterFailure = this.#pollFailed;
     this.#pollFailed = true;
-    const news = await this.#transact(BEGIN_READ, (query) =>
-      readNews(query, this.sender, this.#snapshot, afterFailure),
+    // One round trip, since waking up is most of what a server at rest spends.
+    const [news] = await this.#pool.transact(BEGIN_READ + ALLOW_SCANS, (query) =>
+      Promise.all([readNews(query, this.sender, this.#snapshot, afterFailure), query("commit")]),
     );
     this.#pollFailed = false;
     this.#snapshot = news.snapshot;
@@ -124,7 +124,7 @@ export class Coordinator implements Membership {
   async #renew(): Promise<void> {
     const askedAt = performance.now();
     const released = [...this.#releasing].filter(([, quiet]) => quiet).map(([slot]) => slot);
-    const standing = await this.#transact(BEGIN_WRITE, async (query) => {
+    const standing = await this.#transact(async (query) => {
       if (!this.#isTaken) {
         await takeLease(query, this.lease, this.#leaseMs);
         await checkEncryptionKey(connectionOn(query).db, this.cipher);
@@ -162,7 +162,7 @@ export class Coordinator implements Membership {
     this.#owned.clear();
     this.#releasing.clear();
     this.member.abandon();
-    await this.#transact(BEGIN_WRITE, (query) => endLease(query, expired));
+    await this.#transact((query) => endLease(query, expired));
     await this.#renew();
   }
 }

@@ -37,7 +37,7 @@ export async function renewLease(
         select id from servers where expires_at <= now() and id <> $1 for update skip locked))
     select exists (select from renewed) as renewed,
       array(select id from servers where expires_at > now() and not leaving order by id) as live,
-      array(select slot from slots where owner = $1 and slot <> all($2) order by random()) as slots`,
+      to_json(array(select slot from slots where owner = $1 and slot <> all($2) order by random())) as slots`,
     [lease, released, leaving],
   );
   const { renewed, live, slots } = rows[0] as (typeof rows)[number];
