@@ -10,7 +10,7 @@ export const PEAK_MEMORY = "Peak memory, MB";
 
 const RUN_SECONDS = 2;
 const WARM_UP_SECONDS = 8;
-const LATENCY = { eventsPerSecond: 500, events: 1500, warmUpEvents: 250 };
+const LATENCY = { eventsPerSecond: 500, events: 2500, warmUpEvents: 2500 };
 
 /** One run from end to end. CPU time counts the server and its database, and is taken once they have gone quiet. */
 export async function timeRun({ flow, drive = (ledger) => flow.publish(ledger) }: Entrant, count: number) {
@@ -73,7 +73,9 @@ async function timeLatency(flow: Flow, count: number) {
 export async function measureLatencies(trial: Trial, table: Table, entrants: Entrant[]) {
   for (const entrant of entrants) {
     await warmUp(trial, entrant);
-    await timeLatency(entrant.flow, LATENCY.warmUpEvents);
+    // Until its first checkpoint PostgreSQL has no log files to reuse, and a commit waits while it fills a new one.
+    await entrant.flow.server.storage.checkpoint?.();
+    await timeLatency(entrant.flow, trial.scaled(LATENCY.warmUpEvents));
   }
   await trial.takeTurns(entrants, async ({ row, flow }) => {
     const figures = await timeLatency(flow, trial.scaled(LATENCY.events));

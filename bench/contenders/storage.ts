@@ -20,6 +20,7 @@ export interface Storage {
   /** Begins a read, as a backup does, and gives the call that ends it. */
   holdSnapshot?(): Promise<() => unknown>;
   vacuum?(): Promise<unknown>;
+  checkpoint?(): Promise<unknown>;
 }
 
 export async function openFolder(trial: Trial): Promise<Storage> {
@@ -63,7 +64,8 @@ export async function openPostgres(trial: Trial): Promise<Storage> {
       await reader.query("begin isolation level repeatable read read only; select from inturn.meta");
       return () => reader.query("commit");
     },
-    vacuum: () => client.query("vacuum (truncate off)"),
+    vacuum: () => client.query("vacuum"),
+    checkpoint: () => client.query("checkpoint"),
   };
 }
 

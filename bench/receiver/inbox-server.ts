@@ -1,4 +1,4 @@
-// One contender of the inbox benchmark, in a process of its own. Tells its parent its port, and then when all is handled.
+// One contender of the inbox benchmark, in a process of its own. Tells its parent its port, and then when a run is handled.
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -7,10 +7,10 @@ import { createReceiver, nodeHandler } from "#dist/receiver/index";
 import { SECRET } from "./deliveries.js";
 
 const [contender, file = "", count] = process.argv.slice(2);
-let remaining = Number(count);
+let handled = 0;
 
 function countOne() {
-  if (--remaining === 0) process.send?.("done");
+  if (++handled % Number(count) === 0) process.send?.("done");
 }
 
 /** What a careful team writes by hand: verify, then commit one row with an fsync. It runs no handler. */

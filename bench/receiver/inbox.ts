@@ -12,7 +12,7 @@ const LONGEST_RUN_MS = 120_000;
 
 async function run(contender: "inturn" | "plain", count: number, objects: number) {
   const make = deliveryMaker(1000, objects);
-  const deliveries = await Promise.all(Array.from({ length: count }, (_, index) => make(index)));
+  const deliveries = await Promise.all(Array.from({ length: 2 * count }, (_, index) => make(index)));
   const requests = deliveries.map(({ headers, body }) => rawPost("/", headers, body));
   const folder = mkdtempSync(join(tmpdir(), "inturn-bench-inbox-"));
   const args = [contender, join(folder, "inbox.db"), String(count)];
@@ -21,11 +21,15 @@ async function run(contender: "inturn" | "plain", count: number, objects: number
   const signal = AbortSignal.timeout(LONGEST_RUN_MS);
   try {
     const [port] = await once(server, "message", { signal });
-    const [{ startedAt, endedAt }] = await Promise.all([
-      sendLoad({ port, connections: SENDERS, count, request: (index) => requests[index] as Buffer }),
-      // The message comes only when every event has been counted, so a lost one fails the run.
-      once(server, "message", { signal }),
-    ]);
+    const sendFrom = (first: number) =>
+      Promise.all([
+        sendLoad({ port, connections: SENDERS, count, request: (index) => requests[first + index] as Buffer }),
+        // The message comes only when every event has been counted, so a lost one fails the run.
+        once(server, "message", { signal }),
+      ]);
+    // The first half warms the receiver up.
+    await sendFrom(0);
+    const [{ startedAt, endedAt }] = await sendFrom(count);
     const perSecond = (end: number) => count / ((end - startedAt) / 1000);
     return { answered: perSecond(endedAt), handled: perSecond(performance.now()) };
   } finally {
@@ -39,7 +43,7 @@ async function run(contender: "inturn" | "plain", count: number, objects: number
  * 1 KB deliveries a second from 64 senders. `inturn` counts until the last one is answered and has also been
  * through its handler; `inturnAnswered` only until the last answer. The baseline only stores.
  */
-export async function measureInbox({ count = 20_000, objects = 1000, rounds = 3 } = {}) {
+export async function measureInbox({ count, objects, rounds }: Record<"count" | "objects" | "rounds", number>) {
   const ours = [];
   const plain = [];
   for (let round = 0; round < rounds; round++) {
@@ -49,5 +53,5 @@ export async function measureInbox({ count = 20_000, objects = 1000, rounds = 3 
   const inturn = median(ours.map(({ handled }) => handled));
   const baseline = median(plain.map(({ answered }) => answered));
   const inturnAnswered = median(ours.map(({ answered }) => answered));
-  return { objects, inturn, inturnAnswered, baseline, ratio: inturn / baseline };
+  return { inturn, inturnAnswered, baseline, ratio: inturn / baseline };
 }

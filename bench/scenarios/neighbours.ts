@@ -10,7 +10,8 @@ import { Table } from "../report/table.js";
 import type { Scenario } from "../trial.js";
 import { A, IN_BULK, ONE_WEBHOOK } from "../workloads.js";
 
-const REST_MS = 5000;
+/** Linux counts CPU time in hundredths of a second, so a share of 1 % needs long to show. */
+const REST_MS = 20_000;
 const [READY, CPU_AT_REST] = ["Ready after, ms", "CPU at rest, % of a core"];
 
 const MANY_WEBHOOKS_PAGES = {
@@ -42,7 +43,9 @@ export const idleWebhooks: Scenario = async (trial) => {
 
   await trial.takeTurns(entrants, async ({ row, flow }) => table.add(row, { [READY]: await flow.server.restart() }));
   await together(entrants, async ({ row, flow: { server } }) => {
-    const before = await server.quietCpuMicros();
+    // V8 collects what the start has left over some seconds later.
+    await sleep(REST_MS);
+    const before = server.cpuMicros();
     await sleep(REST_MS);
     const share = (server.cpuMicros().total - before.total) / (REST_MS * 1000);
     table.add(row, { [CPU_AT_REST]: share * 100, "Memory at rest, MB": server.megabytes("now") });

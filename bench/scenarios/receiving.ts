@@ -21,14 +21,16 @@ export const durableInbox: Scenario = async (trial) => {
     "A receiver with a durable inbox",
     "1 KB deliveries a second from 64 senders, beside a `node:http` receiver that commits one row per request. The ratio is of handled deliveries.",
   );
-  const result = await measureInbox({ count: trial.scaled(15_000), rounds: trial.options.rounds });
-  const row = `${formatNumber(result.objects)} objects`;
-  table.add(row, {
-    "Inturn, answered": result.inturnAnswered,
-    "Inturn, also handled": result.inturn,
-    "Plain receiver": result.baseline,
-    [RATIO]: result.ratio,
-  });
-  table.require(row, RATIO, { atLeast: 2 });
+  for (const objects of [1000, 0]) {
+    const result = await measureInbox({ count: trial.scaled(15_000), objects, rounds: trial.options.rounds });
+    const row = objects > 0 ? `${formatNumber(objects)} objects` : "No objects, so one queue";
+    table.add(row, {
+      "Inturn, answered": result.inturnAnswered,
+      "Inturn, also handled": result.inturn,
+      "Plain receiver": result.baseline,
+      [RATIO]: result.ratio,
+    });
+    table.require(row, RATIO, { atLeast: 2 });
+  }
   return [table];
 };
