@@ -5,6 +5,8 @@ import { Client } from "./client.js";
 /** Bounds how long a frozen or cut-off server can hold a lock. */
 const IDLE_IN_TRANSACTION = "5s";
 const QUERY_TIMEOUT_MS = 20_000;
+/** A new connection is slow until it has read the catalogue, so a short lull must not close those that there are. */
+const KEEP_IDLE_MS = 120_000;
 /** Connections, resources, shutdowns, system errors, time-outs, and a server that has become a standby. */
 const UNAVAILABLE_CODES = /^(08|53|57|58|25P03|25006|55P03|40)/;
 
@@ -71,7 +73,13 @@ export class Pool {
     max: number,
     private readonly queryTimeoutMs = QUERY_TIMEOUT_MS,
   ) {
-    this.#pool = new pg.Pool({ ...connectionOptions(url), Client, max, pipeline: true });
+    this.#pool = new pg.Pool({
+      ...connectionOptions(url),
+      Client,
+      max,
+      pipeline: true,
+      idleTimeoutMillis: KEEP_IDLE_MS,
+    });
     // A broken connection also fails its query, or is simply replaced. Unheard, the event would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   }
