@@ -10,7 +10,9 @@ export const PEAK_MEMORY = "Peak memory, MB";
 
 const RUN_SECONDS = 2;
 const WARM_UP_SECONDS = 8;
-const LATENCY = { eventsPerSecond: 500, events: 2500, warmUpEvents: 2500 };
+const LATENCY = { eventsPerSecond: 500, events: 2500, warmUpEvents: 1500 };
+/** A contender goes cold while the others have their turns, so this share of a run comes first, untimed. */
+const LEAD_IN = 0.4;
 
 /** One run from end to end. CPU time counts the server and its database, and is taken once they have gone quiet. */
 export async function timeRun({ flow, drive = (ledger) => flow.publish(ledger) }: Entrant, count: number) {
@@ -55,6 +57,7 @@ export async function measureRates(trial: Trial, table: Table, entrants: Entrant
   const sized: (Entrant & { count: number })[] = [];
   for (const entrant of entrants) sized.push({ ...entrant, count: await warmUp(trial, entrant) });
   await trial.takeTurns(sized, async (entrant) => {
+    await timeRun(entrant, entrant.count * LEAD_IN);
     const { eventsPerSecond, figures } = await timeRun(entrant, entrant.count);
     trial.log(`${entrant.row}: ${entrant.count} events, ${Math.round(figures[RATE])} deliveries a second`);
     table.add(entrant.row, figures);
@@ -78,6 +81,7 @@ export async function measureLatencies(trial: Trial, table: Table, entrants: Ent
     await timeLatency(entrant.flow, trial.scaled(LATENCY.warmUpEvents));
   }
   await trial.takeTurns(entrants, async ({ row, flow }) => {
+    await timeLatency(flow, trial.scaled(LATENCY.events * LEAD_IN));
     const figures = await timeLatency(flow, trial.scaled(LATENCY.events));
     trial.log(`${row}: p99 ${figures[P99].toFixed(1)} ms`);
     table.add(row, figures);
