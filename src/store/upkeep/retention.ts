@@ -50,6 +50,7 @@ function keptFrom(
  */
 async function expire(tx: Transaction, events: EventHeader[], also: (unneeded: EventHeader[]) => Bulk): Promise<void> {
   const keys = events.flatMap(deliveryKeysOf);
+  // They run in this order, and share a round trip.
   const [, queues, deliveries] = await Promise.all([
     lockOrgs(
       tx,
@@ -132,10 +133,6 @@ export async function sweepKeptEvents(tx: Transaction): Promise<boolean> {
     .orderBy("kept_from")
     .limit(ROWS_PER_STEP)
     .execute();
-  await lockOrgs(
-    tx,
-    due.map((row) => row.org_id),
-  );
   const events = await readHeaders(tx, due);
   const taken = takeFitting(events, STEP_WEIGHT, weigh);
   await expire(tx, taken, deleteKeptRows);
