@@ -4,6 +4,7 @@ import { verify } from "#dist/receiver/verify/node";
 import { median } from "../statistics.js";
 import { deliveryMaker, SECRET } from "./deliveries.js";
 
+const BODY_BYTES = [1000, 100_000];
 const TURN_MS = 400;
 
 async function callsPerSecond(call: () => unknown) {
@@ -17,9 +18,9 @@ async function callsPerSecond(call: () => unknown) {
 }
 
 /** Verifications a second. Both sides check the same bytes and parse them as JSON. */
-export async function measureVerify({ sizes = [1000, 100_000], rounds = 5 } = {}) {
+export async function measureVerify(rounds: number) {
   const rows = [];
-  for (const bytes of sizes) {
+  for (const bytes of BODY_BYTES) {
     const { body, headers } = await deliveryMaker(bytes, 1)(0);
     const webhook = new Webhook(SECRET);
     const ours = async () => (await verify(body, headers, SECRET)).json();

@@ -8,7 +8,7 @@ const RATIO = "Ratio";
 
 export const verifying: Scenario = async (trial) => {
   const table = new Table("Verifying", "Verifications a second. Both check the same bytes and parse them as JSON.");
-  for (const { bytes, inturn, baseline, ratio } of await measureVerify({ rounds: trial.options.rounds })) {
+  for (const { bytes, inturn, baseline, ratio } of await measureVerify(trial.options.rounds)) {
     const row = `${formatNumber(bytes / 1000)} KB`;
     table.add(row, { "`inturn/verify`": inturn, "`standardwebhooks`": baseline, [RATIO]: ratio });
     table.require(row, RATIO, { atLeast: 2 });
