@@ -60,7 +60,7 @@ export class SqliteDatabase {
       this.native.pragma("synchronous = full");
       // Without this, macOS counts a commit as written while it is only in the drive's cache.
       this.native.pragma("fullfsync = on");
-      // Each checkpoint holds up publishing, and writes a page once however often it has changed. So they are rare.
+      // A checkpoint writes a page once however often it has changed, so under a heavy load they are rare.
       this.native.pragma("wal_autocheckpoint = 10000");
       // Gives back the space that the log took while a long reader held it open.
       this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
