@@ -62,7 +62,7 @@ export function createApp(services: Services, options: AppOptions): FastifyInsta
     sendProblem(reply, new Problem("not_found", `There is no such ${request.method} route. They are listed at /docs.`));
   });
 
-  const authorize = createAuthorizer(services.directory);
+  const authorize = createAuthorizer(services.keysAndOrgs);
   addRoutes(app, services, authorize);
   addConsole(app, options.frameOrigins);
 

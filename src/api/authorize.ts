@@ -3,18 +3,18 @@ import type { Access } from "../protocol/access.js";
 import type { Operation } from "../protocol/api/operation.js";
 import type { Org } from "../protocol/api/orgs.js";
 import { Problem } from "../protocol/problem.js";
-import type { Directory } from "../services/directory.js";
+import type { KeyAndOrgCache } from "../services/key-and-org-cache.js";
 import type { Caller } from "../store/access/tokens.js";
 
 export function namedOrg(headers: IncomingHttpHeaders): string | undefined {
   return headers["inturn-org"] as string | undefined;
 }
 
-export function createAuthorizer(directory: Directory) {
+export function createAuthorizer(keysAndOrgs: KeyAndOrgCache) {
   return async (headers: IncomingHttpHeaders, access: Access): Promise<Caller> => {
     const token = /^bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
     if (!token) throw new Problem("unauthorized", "There is no key. Send it as `Authorization: Bearer KEY`.");
-    const caller = await directory.authenticate(token);
+    const caller = await keysAndOrgs.authenticate(token);
     if (caller.kind === "link") throw new Problem("unauthorized", "A console link is no key. Open it in a browser.");
 
     const needed = access[caller.role];

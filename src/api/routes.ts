@@ -9,7 +9,7 @@ import { invalidField } from "../protocol/problem.js";
 import { minify } from "../protocol/raw-json.js";
 import type { Services } from "../services/services.js";
 import type { Caller } from "../store/access/tokens.js";
-import { quotingScope } from "../store/idempotency.js";
+import { quotingScope } from "../store/core/idempotency.js";
 import type { CallContext } from "../store/store.js";
 import { type createAuthorizer, namedOrg, resolveOrg } from "./authorize.js";
 import { BodyBudget } from "./body-budget.js";
@@ -80,7 +80,7 @@ export function addRoutes(
   services: Services,
   authorize: ReturnType<typeof createAuthorizer>,
 ): void {
-  const { store, directory, dispatcher } = services;
+  const { store, keysAndOrgs, dispatcher } = services;
   const bodies = new BodyBudget();
   app.decorateRequest("caller", undefined);
 
@@ -89,7 +89,7 @@ export function addRoutes(
     const handle = handlers[name] as (call: ApiCall<unknown>) => Promise<unknown>;
     const isBatch = name === "publishBatch";
     const findOrg = (uid: string | undefined) =>
-      isBatch || name === "publish" ? directory.recallOrg(uid) : directory.requireOrg(uid);
+      isBatch || name === "publish" ? keysAndOrgs.recallOrg(uid) : keysAndOrgs.requireOrg(uid);
     const bodyLimit = isBatch ? LIMITS.batchBytes : access === "public" ? PUBLIC_BODY_BYTES : BODY_BYTES;
     const checkParams = operation.params && createValidator(operation.params, "url");
     const checkQuery = createValidator(operation.query ?? NOTHING, "url");

@@ -12,7 +12,7 @@ import {
 } from "../client/index.js";
 import { type Clock, systemClock } from "../delivery/clock.js";
 import { Problem } from "../protocol/problem.js";
-import { operatorNamed } from "../services/directory.js";
+import { operatorNamed } from "../services/key-and-org-cache.js";
 import type { Log } from "../services/log.js";
 import { newToken } from "../store/access/tokens.js";
 import type { Queryable } from "../store/postgres/publish-in-transaction.js";
@@ -92,7 +92,7 @@ export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): I
     // A stop that failed has told its own caller.
     await stopping?.catch(() => {});
     instance = await startInstance(settings, { clock, log });
-    instance.services.directory.addOperator(apiKey, operatorNamed("The application", null));
+    instance.services.keysAndOrgs.addOperator(apiKey, operatorNamed("The application", null));
     return instance;
   }
 

@@ -4,7 +4,7 @@ import { createApp } from "../api/app.js";
 import type { Clock } from "../delivery/clock.js";
 import type { Log } from "../services/log.js";
 import { Services } from "../services/services.js";
-import { lockFolder } from "../store/folder-lock.js";
+import { lockFolder } from "../store/sqlite/folder-lock.js";
 import { findEncryptionKey, prepareFolder, refuseIfMoved } from "./data-folder.js";
 import { openStore } from "./open-store.js";
 import { provideOperatorKey } from "./operator-key.js";

@@ -29,8 +29,8 @@ export async function publishDirectly(
     validate(item);
     const [draft] = toDrafts([item], json, SINGLE_LEVEL) as [EventDraft];
     if (transaction) return void (await publishInTransaction(transaction, item.org, draft));
-    const { directory, publisher } = running();
-    const its = await directory.recallOrg(item.org);
+    const { keysAndOrgs, publisher } = running();
+    const its = await keysAndOrgs.recallOrg(item.org);
     draft.orgId = its.id;
     return (await publisher.publish({ events: [draft] }, [its]))[0];
   } catch (error) {

@@ -1,8 +1,8 @@
 import { systemClock } from "../delivery/clock.js";
 import { type Role, SCOPES_OF_ROLE, type Scope } from "../protocol/access.js";
 import type { Key } from "../protocol/api/keys.js";
-import { Directory, operatorNamed } from "../services/directory.js";
 import { keyGrant } from "../services/grants.js";
+import { KeyAndOrgCache, operatorNamed } from "../services/key-and-org-cache.js";
 import { findEncryptionKey, requireDatabaseFile } from "./data-folder.js";
 import { openStore } from "./open-store.js";
 import { settingsFromEnvironment } from "./setting-names.js";
@@ -31,7 +31,7 @@ export async function createKeyInDatabase({
   const store = await openStore(settings, findEncryptionKey(settings));
   try {
     const maker = operatorNamed("inturn keys create", null);
-    const orgId = role === "operator" ? null : (await new Directory(store, systemClock).requireOrg(org)).id;
+    const orgId = role === "operator" ? null : (await new KeyAndOrgCache(store, systemClock).requireOrg(org)).id;
     const grant = keyGrant(maker, { name, role, orgId }, scopes);
     const { expiresAt: _, ...key } = await store.run("createKey", grant, { actor: { keyId: null, name: maker.name } });
     return key;

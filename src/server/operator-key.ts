@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { rmSync } from "node:fs";
 import { SCOPES } from "../protocol/access.js";
-import { operatorNamed } from "../services/directory.js";
+import { operatorNamed } from "../services/key-and-org-cache.js";
 import type { Log } from "../services/log.js";
 import type { Services } from "../services/services.js";
 import { hashToken, newToken, SETTING_ORIGIN } from "../store/access/tokens.js";
@@ -10,7 +10,7 @@ import type { Settings } from "./settings.js";
 
 /** Takes the operator's key from the settings or, at the first start without one, generates it. */
 export async function provideOperatorKey(
-  { store, directory }: Services,
+  { store, keysAndOrgs }: Services,
   settings: Settings,
   encryptionKey: string,
   log: Log,
@@ -21,7 +21,7 @@ export async function provideOperatorKey(
     const origin = SETTING_ORIGIN + createHmac("sha256", encryptionKey).update(operatorKey).digest("hex").slice(0, 24);
     // Its idempotency keys are kept under its id, which must outlast a rotation of the encryption key.
     const name = "INTURN_OPERATOR_KEY";
-    return directory.addOperator(operatorKey, { ...operatorNamed(name, origin), id: name });
+    return keysAndOrgs.addOperator(operatorKey, { ...operatorNamed(name, origin), id: name });
   }
   if (await store.run("isFirstKeyMade")) return;
 

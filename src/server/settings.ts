@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { resolve } from "node:path";
-import { networkProblem } from "../delivery/address-guard.js";
-import { proxyUrlProblem } from "../delivery/proxy.js";
+import { networkProblem } from "../delivery/network/address-guard.js";
+import { proxyUrlProblem } from "../delivery/network/proxy.js";
 import { POSTGRES_URL } from "../protocol/postgres-url.js";
 import { parseDuration } from "../protocol/time.js";
 import { parseSchedule, SCHEDULE_RULE } from "../rules/retry-schedule.js";

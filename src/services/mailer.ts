@@ -1,8 +1,8 @@
 import nodemailer from "nodemailer";
 import type { Clock } from "../delivery/clock.js";
-import { Repeater } from "../store/repeater.js";
+import { Repeater } from "../store/core/repeater.js";
+import type { Mail } from "../store/events/mail.js";
 import type { Store } from "../store/store.js";
-import type { Mail } from "../store/upkeep/mail.js";
 import type { Log } from "./log.js";
 import { composeMail } from "./notice-mail.js";
 

@@ -1,5 +1,5 @@
 import { NOTICE_DESCRIPTIONS, type NoticeType } from "../protocol/notices.js";
-import type { Mail } from "../store/upkeep/mail.js";
+import type { Mail } from "../store/events/mail.js";
 
 const WORDING: Record<NoticeType, { headline: string; advice: string }> = {
   "webhook.failing": {

@@ -1,4 +1,4 @@
-import type { Dispatcher } from "../delivery/dispatcher.js";
+import type { Dispatcher } from "../delivery/lanes/dispatcher.js";
 import type { Published } from "../protocol/api/events.js";
 import type { Org } from "../protocol/api/orgs.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -7,7 +7,7 @@ import { formatMicros } from "../protocol/time.js";
 import type { EventDraft } from "../rules/event-identity.js";
 import type { PublishRequest, Receipt, Verdict } from "../store/events/admission.js";
 import type { Store } from "../store/store.js";
-import type { Directory } from "./directory.js";
+import type { KeyAndOrgCache } from "./key-and-org-cache.js";
 
 const MOST_WAITING_BYTES = 3 * LIMITS.batchBytes;
 const MOST_BYTES_PER_COMMIT = 4 * 1024 * 1024;
@@ -36,7 +36,7 @@ export class Publisher {
 
   constructor(
     private readonly store: Store,
-    private readonly directory: Directory,
+    private readonly keysAndOrgs: KeyAndOrgCache,
     private readonly dispatcher: Dispatcher,
     private readonly apiVersion: string,
   ) {}
@@ -55,7 +55,7 @@ export class Publisher {
       if (!(error instanceof Problem && error.code === "org_not_found")) throw error;
       // One of them has been deleted, and its uid may now name a new org.
       const successors = new Map<number, Org>();
-      for (const { id, uid } of orgs) successors.set(id, await this.directory.rereadOrg(uid));
+      for (const { id, uid } of orgs) successors.set(id, await this.keysAndOrgs.rereadOrg(uid));
       for (const owner of batch ? [batch, ...events] : events) owner.orgId = (successors.get(owner.orgId) as Org).id;
       return enqueue([...successors.values()]);
     }

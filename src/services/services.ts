@@ -1,23 +1,23 @@
-import { AddressGuard } from "../delivery/address-guard.js";
 import type { Clock } from "../delivery/clock.js";
-import { Dispatcher } from "../delivery/dispatcher.js";
-import { createSend } from "../delivery/sender.js";
-import { Transport } from "../delivery/transport.js";
+import { createSend } from "../delivery/destinations/http/sender.js";
+import { Transport } from "../delivery/destinations/http/transport.js";
+import { Dispatcher } from "../delivery/lanes/dispatcher.js";
+import { AddressGuard } from "../delivery/network/address-guard.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { NOTICE_DESCRIPTIONS } from "../protocol/notices.js";
-import { Repeater } from "../store/repeater.js";
+import { Repeater } from "../store/core/repeater.js";
+import type { Changes } from "../store/core/transaction.js";
+import type { Destination } from "../store/rows/webhook-rows.js";
 import type { Store } from "../store/store.js";
-import type { Changes } from "../store/transaction.js";
-import type { Destination } from "../store/webhooks/webhook-rows.js";
-import { Directory } from "./directory.js";
+import { AttemptCounter } from "./attempt-counter.js";
+import { BackgroundTasks } from "./background-tasks.js";
+import { KeyAndOrgCache } from "./key-and-org-cache.js";
 import { createErrorReporter, type Log } from "./log.js";
 import { Metrics } from "./metrics.js";
 import { Publisher } from "./publisher.js";
-import { Tallies } from "./tallies.js";
-import { Upkeep } from "./upkeep.js";
 import { WebhookService } from "./webhooks.js";
 
-const SAVE_TALLIES_EVERY_MS = 5000;
+const SAVE_COUNTS_EVERY_MS = 5000;
 const READY_PROOF_LASTS_MS = 250;
 /** How long a stop waits, beyond the attempts' own deadline, for their outcomes to be recorded. */
 const STOP_PATIENCE_MS = 5000;
@@ -46,16 +46,16 @@ export interface ServiceParts {
 export class Services {
   readonly store: Store;
   readonly clock: Clock;
-  readonly directory: Directory;
+  readonly keysAndOrgs: KeyAndOrgCache;
   readonly dispatcher: Dispatcher;
   readonly publisher: Publisher;
   readonly webhooks: WebhookService;
   readonly metrics: Metrics;
-  readonly tallies: Tallies;
+  readonly attemptCounter: AttemptCounter;
   readonly reportError: (error: unknown) => void;
   readonly #log: Log;
   readonly #transport: Transport;
-  #upkeep: Upkeep | undefined;
+  #background: BackgroundTasks | undefined;
   #repeaters: Repeater[] = [];
   #proof: { askedAt: number; writable: Promise<boolean> } | undefined;
 
@@ -67,8 +67,8 @@ export class Services {
     this.clock = clock;
     this.#log = log;
     this.metrics = new Metrics(store, clock);
-    this.tallies = new Tallies(store);
-    this.directory = new Directory(store, clock);
+    this.attemptCounter = new AttemptCounter(store);
+    this.keysAndOrgs = new KeyAndOrgCache(store, clock);
     const logError = createErrorReporter(log);
     this.reportError = (error) => {
       this.metrics.countError();
@@ -93,13 +93,13 @@ export class Services {
       sockets: sockets.inFlight,
       attemptTimeoutMs: settings.deliveryTimeout,
       onError: this.reportError,
-      onOutbox: (orgIds) => this.#upkeep?.drain(orgIds),
+      onOutbox: (orgIds) => this.#background?.drain(orgIds),
       onAttempt: (outcome, delivery) => {
-        this.tallies.add(outcome);
+        this.attemptCounter.add(outcome);
         this.metrics.countAttempt(outcome, delivery);
       },
     });
-    this.publisher = new Publisher(store, this.directory, this.dispatcher, settings.apiVersion);
+    this.publisher = new Publisher(store, this.keysAndOrgs, this.dispatcher, settings.apiVersion);
     store.onChanges = (changes) => this.#afterCommit(changes);
   }
 
@@ -111,10 +111,10 @@ export class Services {
         ? (await import("./mailer.js")).startMailer({ store, clock, log: this.#log, onError, smtpUrl, from, publicUrl })
         : undefined;
     this.#repeaters = [
-      new Repeater(SAVE_TALLIES_EVERY_MS, () => this.tallies.save(), onError),
+      new Repeater(SAVE_COUNTS_EVERY_MS, () => this.attemptCounter.save(), onError),
       ...(mailer ? [mailer] : []),
     ];
-    this.#upkeep = new Upkeep(store, () => mailer?.runSoon(), onError);
+    this.#background = new BackgroundTasks(store, () => mailer?.runSoon(), onError);
     await this.dispatcher.start();
   }
 
@@ -122,11 +122,11 @@ export class Services {
   async stop(requestsEnded: Promise<unknown>): Promise<void> {
     await Promise.all([
       this.dispatcher.stop(this.settings.deliveryTimeout + STOP_PATIENCE_MS),
-      this.#upkeep?.stop(),
+      this.#background?.stop(),
       ...this.#repeaters.map((repeater) => repeater.stop()),
       requestsEnded.then(() => this.publisher.idle()),
     ]);
-    await this.tallies.save().catch(this.reportError);
+    await this.attemptCounter.save().catch(this.reportError);
     await this.#transport.close();
   }
 
@@ -148,7 +148,7 @@ export class Services {
   #afterCommit(changes: Changes): void {
     this.dispatcher.apply(changes);
     if (changes.published > 0) this.metrics.countPublished(changes.published);
-    if (changes.chores) this.#upkeep?.lookNow();
+    if (changes.hasTasks) this.#background?.lookNow();
     for (const { orgId, type, data } of changes.notices) {
       this.metrics.countNotice(type);
       // No URL: its path may be a secret in itself.

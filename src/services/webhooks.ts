@@ -1,7 +1,7 @@
-import type { AddressGuard } from "../delivery/address-guard.js";
 import type { Clock } from "../delivery/clock.js";
-import type { Send } from "../delivery/sender.js";
-import { parseTargetUrl } from "../delivery/target-url.js";
+import type { Send } from "../delivery/destinations/http/sender.js";
+import type { AddressGuard } from "../delivery/network/address-guard.js";
+import { parseTargetUrl } from "../delivery/network/target-url.js";
 import type { Org } from "../protocol/api/orgs.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import type { TestResult, WebhookInput, WebhookPatch } from "../protocol/api/webhooks.js";
@@ -11,8 +11,8 @@ import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
 import { newEventId } from "../rules/event-identity.js";
 import { isSuccess } from "../rules/retry-policy.js";
 import { applyChanges, defaultConfig } from "../rules/webhook-config.js";
+import type { Destination, WebhookRef } from "../store/rows/webhook-rows.js";
 import type { CallContext, ResultOf, Store } from "../store/store.js";
-import type { Destination, WebhookRef } from "../store/webhooks/webhook-rows.js";
 import { createRateLimit } from "./rate-limit.js";
 
 export interface WebhookServiceOptions {

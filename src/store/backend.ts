@@ -1,5 +1,5 @@
+import type { Changes } from "./core/transaction.js";
 import type { Call, Committed } from "./operations.js";
-import type { Changes } from "./transaction.js";
 
 /** What a server that sends deliveries hears from the store, apart from the changes of its own transactions. */
 export interface Member {

@@ -1,4 +1,3 @@
-import { listAuditLog } from "./access/audit.js";
 import {
   createFirstKey,
   createKey,
@@ -10,23 +9,31 @@ import {
   revokeKey,
 } from "./access/keys.js";
 import { deleteOrg, findImpliedOrg, findOrg, listOrgs, putOrg, updateOrg } from "./access/orgs.js";
+import { sweepFeed, sweepKeptEvents } from "./background/retention.js";
+import { findDueTasks, proveWritable, sweepRecords } from "./background/tasks.js";
+import { listAuditLog } from "./core/audit.js";
+import { claimKey, type IdempotentCall, releaseKey, saveAnswer } from "./core/idempotency.js";
+import {
+  type Actor,
+  type Changes,
+  type Connection,
+  type Memory,
+  noChanges,
+  type Transaction,
+} from "./core/transaction.js";
 import { getDelivery, getQueue, listDeliveries, listEventDeliveries } from "./deliveries/delivery-log.js";
 import { findWebhooksWithWork, readQueue } from "./deliveries/read-queue.js";
 import { recordIfLeased } from "./deliveries/record.js";
 import { redeliver, skipDelivery } from "./deliveries/single-delivery.js";
+import { addAttemptCounts, readGauges, readStats } from "./deliveries/stats.js";
 import { append } from "./events/append.js";
 import { declareEventType, listEventTypes } from "./events/catalog.js";
-import { getEvent, readEventData } from "./events/event-rows.js";
-import { raiseFeedFloor, readFeed } from "./events/feed.js";
+import { getEvent, raiseFeedFloor, readFeed } from "./events/feed.js";
+import { claimMail, settleMail } from "./events/mail.js";
 import { drainOutbox, listRejectedEvents, settleRejectedEvent } from "./events/outbox.js";
-import { claimKey, type IdempotentCall, releaseKey, saveAnswer } from "./idempotency.js";
-import { type Actor, type Changes, type Connection, type Memory, noChanges, type Transaction } from "./transaction.js";
-import { findChores, proveWritable, sweepRecords } from "./upkeep/chores.js";
-import { startErasure, startReplay } from "./upkeep/job-requests.js";
-import { getJob, stepNextJob } from "./upkeep/jobs.js";
-import { claimMail, settleMail } from "./upkeep/mail.js";
-import { sweepFeed, sweepKeptEvents } from "./upkeep/retention.js";
-import { addTallies, readGauges, readStats } from "./upkeep/stats.js";
+import { startErasure, startReplay } from "./jobs/job-requests.js";
+import { getJob, stepNextJob } from "./jobs/jobs.js";
+import { readEventData } from "./rows/event-rows.js";
 import { createWebhook, deleteWebhook, updateWebhook } from "./webhooks/webhook-changes.js";
 import { getWebhook, listWebhooks, readDestination } from "./webhooks/webhook-reads.js";
 import { revokePreviousSecret, rotateSecret } from "./webhooks/webhook-secrets.js";
@@ -37,14 +44,14 @@ const writes = {
   ...{ recordIfLeased, redeliver, skipDelivery, startReplay, startErasure },
   ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
   ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },
-  ...{ claimKey, saveAnswer, releaseKey, claimMail, settleMail, addTallies, proveWritable },
+  ...{ claimKey, saveAnswer, releaseKey, claimMail, settleMail, addAttemptCounts, proveWritable },
   ...{ stepNextJob, sweepFeed, sweepKeptEvents, sweepRecords, disableStaleWebhook },
 };
 
 /** Short reads on which sending or publishing waits. */
 const lookups = {
   ...{ readQueue, readEventData, findWebhooksWithWork, readDestination },
-  ...{ findCaller, findOrg, findImpliedOrg, isFirstKeyMade, findChores },
+  ...{ findCaller, findOrg, findImpliedOrg, isFirstKeyMade, findDueTasks },
 };
 
 /** Reads for people, which may take longer. */
@@ -56,17 +63,17 @@ const queries = {
 
 const operations = { ...writes, ...lookups, ...queries };
 
-export type Operations = typeof operations;
-export type OperationName = keyof Operations;
+export type StoreOperations = typeof operations;
+export type StoreOperationName = keyof StoreOperations;
 export type QueryName = keyof typeof queries;
 
-export function isWrite(name: OperationName): boolean {
+export function isWrite(name: StoreOperationName): boolean {
   return name in writes;
 }
 
 /** One operation to run, as plain data, so that it can cross between threads. */
 export interface Call {
-  name: OperationName;
+  name: StoreOperationName;
   input: unknown;
   now: number;
   actor?: Actor | undefined;

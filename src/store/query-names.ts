@@ -1,5 +1,5 @@
 // Apart from the operations, so that the main thread need not load those and their libraries.
-import type { OperationName, QueryName } from "./operations.js";
+import type { QueryName, StoreOperationName } from "./operations.js";
 
 const QUERIES: Record<QueryName, true> = {
   readFeed: true,
@@ -20,6 +20,6 @@ const QUERIES: Record<QueryName, true> = {
   readGauges: true,
 };
 
-export function isQuery(name: OperationName): boolean {
+export function isQuery(name: StoreOperationName): boolean {
   return name in QUERIES;
 }

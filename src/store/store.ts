@@ -1,11 +1,11 @@
 import type { Backend, Member, Membership } from "./backend.js";
-import type { Call, OperationName, Operations } from "./operations.js";
-import type { Changes, StoreConfig } from "./transaction.js";
+import type { Changes, StoreConfig } from "./core/transaction.js";
+import type { Call, StoreOperationName, StoreOperations } from "./operations.js";
 
 export type CallContext = Pick<Call, "actor" | "idempotency">;
-type InputOf<Name extends OperationName> =
-  Parameters<Operations[Name]> extends [unknown, infer Input] ? [input: Input] : [input?: undefined];
-export type ResultOf<Name extends OperationName> = Awaited<ReturnType<Operations[Name]>>;
+type InputOf<Name extends StoreOperationName> =
+  Parameters<StoreOperations[Name]> extends [unknown, infer Input] ? [input: Input] : [input?: undefined];
+export type ResultOf<Name extends StoreOperationName> = Awaited<ReturnType<StoreOperations[Name]>>;
 
 export type StoreLocation = { sqliteFile: string } | { postgresUrl: string };
 
@@ -27,7 +27,7 @@ export class Store {
     return new Store(backend, now);
   }
 
-  async run<Name extends OperationName>(
+  async run<Name extends StoreOperationName>(
     name: Name,
     ...[input, context]: [...InputOf<Name>, context?: CallContext]
   ): Promise<ResultOf<Name>> {

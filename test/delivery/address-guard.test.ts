@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { AddressGuard, networkProblem } from "#dist/delivery/address-guard";
-import { parseTargetUrl } from "#dist/delivery/target-url";
+import { AddressGuard, networkProblem } from "#dist/delivery/network/address-guard";
+import { parseTargetUrl } from "#dist/delivery/network/target-url";
 import { PUBLIC_ADDRESS } from "./transport-support.js";
 
 const NAMES = {

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createResolver } from "#dist/delivery/resolver";
+import { createResolver } from "#dist/delivery/network/resolver";
 
 const A = 1;
 const [SERVER_FAILURE, NO_SUCH_NAME] = [2, 3];

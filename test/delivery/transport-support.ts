@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { connect, createServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
-import { AddressGuard } from "#dist/delivery/address-guard";
-import { Transport } from "#dist/delivery/transport";
+import { Transport } from "#dist/delivery/destinations/http/transport";
+import { AddressGuard } from "#dist/delivery/network/address-guard";
 
 /** Stands for a public host. Only stubbed diallers and proxies are given it, and they go to loopback instead. */
 export const PUBLIC_ADDRESS = "93.184.215.14";

@@ -80,8 +80,8 @@ describe.skipIf(!programs.OpenSSL)("TLS", () => {
     const url = `https://localhost:${(await httpsReceiver()).port}/`;
     expect((await sender().send(url)).error).toMatch(/not from a trusted authority/);
     const script = `
-      import { AddressGuard } from "#dist/delivery/address-guard";
-      import { Transport } from "#dist/delivery/transport";
+      import { AddressGuard } from "#dist/delivery/network/address-guard";
+      import { Transport } from "#dist/delivery/destinations/http/transport";
       const guard = new AddressGuard({ allowNetworks: ["127.0.0.1"], allowHttp: false });
       const transport = new Transport({ guard, timeoutMs: 10000, maxIdleSockets: 1 });
       const answer = await transport.send(transport.target("${url}", true), { headers: [], body: Buffer.from("{}") });

@@ -2,7 +2,7 @@ import { Socket } from "node:net";
 import { networkInterfaces } from "node:os";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
-import { parseTargetUrl } from "#dist/delivery/target-url";
+import { parseTargetUrl } from "#dist/delivery/network/target-url";
 import { freePort } from "../support/ports.js";
 import {
   httpReceiver,

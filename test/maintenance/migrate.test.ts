@@ -1,4 +1,3 @@
-import Sqlite from "better-sqlite3";
 import pg from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startInturn } from "../receiver/program.js";
@@ -36,7 +35,7 @@ describe.skipIf(!hasPostgres)("inturn migrate", () => {
     expect((await server.api.get("/v1/orgs")).data).toHaveLength(2);
   });
 
-  test("takes along the deliveries that a killed server had not filed", async () => {
+  test("takes along what a killed server left in its log", async () => {
     const sink = await startSink();
     const killed = await startServerProcess({ INTURN_ENCRYPTION_KEY: ENCRYPTION_KEY });
     onTestFinished(killed.stop);
@@ -44,9 +43,6 @@ describe.skipIf(!hasPostgres)("inturn migrate", () => {
     await killed.api.post(`/v1/webhooks/${id}/pause`);
     await killed.api.post("/v1/events/batch", { events: [1, 2, 3].map((data) => ({ type: "tick", data })) });
     await killed.kill();
-    const file = new Sqlite(`${killed.dataDir}/inturn.db`, { readonly: true });
-    expect(file.prepare("select count(*) from unfiled").pluck().get()).toBeGreaterThan(0);
-    file.close();
 
     const databaseUrl = await createDatabase();
     await succeed(

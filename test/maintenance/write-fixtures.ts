@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { createInturn } from "#dist/server/index";
-import { SCRIPTS } from "#dist/store/postgres/schema";
+import { CURRENT_FORMAT } from "#dist/store/formats/migrate";
 import { apiAt, ENCRYPTION_KEY, LOOPBACK, OPERATOR_KEY } from "../support/api.js";
 import { FakeClock } from "../support/fake-clock.js";
 import { startCluster } from "../support/postgres-cluster.js";
@@ -26,7 +26,7 @@ async function writeFixture(store: string, location: object, readDatabase: () =>
   const answers = await readInstallation(api, made);
   await inturn.stop();
   const path = (ending: string) =>
-    new URL(`../fixtures/server-format-${SCRIPTS.length}.${store}.${ending}`, import.meta.url);
+    new URL(`../fixtures/server-format-${CURRENT_FORMAT}.${store}.${ending}`, import.meta.url);
   writeFileSync(path("gz"), gzipSync(await readDatabase()));
   writeFileSync(path("answers"), `${JSON.stringify({ made, answers })}\n`);
 }

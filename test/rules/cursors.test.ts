@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeCursor, encodeCursor } from "#dist/store/paging";
+import { decodeCursor, encodeCursor } from "#dist/store/core/paging";
 
 const refused = expect.objectContaining({ code: "invalid_field", field: "cursor" });
 

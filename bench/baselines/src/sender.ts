@@ -1,5 +1,5 @@
-import { AddressGuard } from "../../../dist/delivery/address-guard.js";
-import { type Target, Transport } from "../../../dist/delivery/transport.js";
+import { type Target, Transport } from "../../../dist/delivery/destinations/http/transport.js";
+import { AddressGuard } from "../../../dist/delivery/network/address-guard.js";
 import { createRequestBuilder, type RequestBuilder, type WireEvent } from "../../../dist/protocol/wire.js";
 
 export interface Webhook {

@@ -7,9 +7,9 @@ import type { Services } from "../../services/services.js";
 import type { Caller } from "../../store/access/tokens.js";
 import type { Handlers } from "../call.js";
 
-async function grantRequest({ directory }: Services, caller: Caller, org: Org | undefined, role: Role, name: string) {
+async function grantRequest({ keysAndOrgs }: Services, caller: Caller, org: Org | undefined, role: Role, name: string) {
   requireRole(caller, role);
-  return { name, role, orgId: role === "operator" ? null : (org ?? (await directory.requireOrg(undefined))).id };
+  return { name, role, orgId: role === "operator" ? null : (org ?? (await keysAndOrgs.requireOrg(undefined))).id };
 }
 
 export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog"> = {
@@ -24,7 +24,7 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
 
   async revokeKey({ services, store, org, params, context }) {
     await store.run("revokeKey", { orgId: org?.id, ...params }, context());
-    services.directory.forget();
+    services.keysAndOrgs.forget();
   },
 
   async getCaller({ services, caller: { name, role, scopes, expiresAt }, org }) {
@@ -44,18 +44,18 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
     return { url: `${baseUrl()}/#link=${link.key}`, expires_at: formatMillis(link.expiresAt ?? 0) };
   },
 
-  async createConsoleSession({ services: { directory, clock }, store, body, context }) {
-    const caller = await directory.authenticate(body.token.trim());
+  async createConsoleSession({ services: { keysAndOrgs, clock }, store, body, context }) {
+    const caller = await keysAndOrgs.authenticate(body.token.trim());
     const linkId = caller.kind === "link" ? caller.id : undefined;
     const { idempotency } = context();
     const scoped = { idempotency: idempotency && { ...idempotency, scope: `${caller.id} ${idempotency.scope}` } };
     const session = await store.run("openSession", { linkId, grant: sessionGrant(caller, clock.now()) }, scoped);
-    if (linkId) directory.forget();
+    if (linkId) keysAndOrgs.forget();
     return { token: session.key, expires_at: formatMillis(session.expiresAt ?? 0) };
   },
 
   async endConsoleSession({ services, store, caller }) {
     await store.run("endSession", caller.id);
-    services.directory.forget();
+    services.keysAndOrgs.forget();
   },
 };

@@ -32,7 +32,7 @@ export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getSt
 
   async getStats({ services, store, org, query }) {
     requireOrgOfWebhook(org, query);
-    await services.tallies.save().catch(services.reportError);
+    await services.attemptCounter.save().catch(services.reportError);
     return store.run("readStats", { orgId: org?.id, webhookId: query.webhook_id, range: query.range ?? "24h" });
   },
 };

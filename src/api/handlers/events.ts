@@ -17,7 +17,7 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
     const events = toDrafts(body.events, json, BATCH_LEVEL);
     const orgs = new Map<string | undefined, Org>(org ? [[undefined, org]] : []);
     for (const [at, { org: uid }] of body.events.entries()) {
-      const its = orgs.get(uid) ?? (await services.directory.recallOrg(uid, `events[${at}].org`));
+      const its = orgs.get(uid) ?? (await services.keysAndOrgs.recallOrg(uid, `events[${at}].org`));
       orgs.set(uid, its);
       (events[at] as EventDraft).orgId = its.id;
     }

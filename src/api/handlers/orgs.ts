@@ -4,8 +4,8 @@ import type { Handlers } from "../call.js";
 
 const NO_MAIL = "admin_emails is set, but this server sends no mail: INTURN_SMTP_URL is not set.";
 
-function afterChange({ directory, settings }: Services, org: Org) {
-  directory.forget();
+function afterChange({ keysAndOrgs, settings }: Services, org: Org) {
+  keysAndOrgs.forget();
   return { ...org, warnings: org.admin_emails.length > 0 && !settings.smtpUrl ? [NO_MAIL] : [] };
 }
 
@@ -15,10 +15,10 @@ export const orgHandlers: Handlers<keyof typeof orgOperations> = {
   setAdminEmails: async ({ services, store, org, body, context }) =>
     afterChange(services, await store.run("updateOrg", { orgId: org.id, ...body }, context())),
   listOrgs: ({ store, query }) => store.run("listOrgs", { ...query }),
-  getOrg: ({ services, params }) => services.directory.requireOrg(params.uid),
+  getOrg: ({ services, params }) => services.keysAndOrgs.requireOrg(params.uid),
 
-  async deleteOrg({ services: { directory }, store, params, context }) {
-    await store.run("deleteOrg", (await directory.requireOrg(params.uid)).id, context());
-    directory.forget();
+  async deleteOrg({ services: { keysAndOrgs }, store, params, context }) {
+    await store.run("deleteOrg", (await keysAndOrgs.requireOrg(params.uid)).id, context());
+    keysAndOrgs.forget();
   },
 };

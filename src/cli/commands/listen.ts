@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { Option } from "commander";
-import { parseTargetUrl } from "../../delivery/target-url.js";
+import { parseTargetUrl } from "../../delivery/network/target-url.js";
 import { SECRET_PREFIX } from "../../protocol/secret-format.js";
 import { secretProblem } from "../../protocol/secrets.js";
 import { createRequestBuilder, type WireSettings, wireSettingsProblem } from "../../protocol/wire.js";

@@ -1,6 +1,6 @@
 import { type Static, type TSchema, Type } from "@sinclair/typebox";
 import { Ajv } from "ajv";
-import { parseTargetUrl } from "../../delivery/target-url.js";
+import { parseTargetUrl } from "../../delivery/network/target-url.js";
 import { Exact, Uid } from "../../protocol/api/common.js";
 import { orgOperations } from "../../protocol/api/orgs.js";
 import { WebhookInput } from "../../protocol/api/webhooks.js";

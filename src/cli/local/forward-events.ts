@@ -1,7 +1,7 @@
 import { request } from "undici";
 import type { EventOf } from "../../client/index.js";
 import { wait } from "../../client/wait.js";
-import type { TargetUrl } from "../../delivery/target-url.js";
+import type { TargetUrl } from "../../delivery/network/target-url.js";
 import { parseMicros } from "../../protocol/time.js";
 import type { RequestBuilder, WireEvent, WireRequest } from "../../protocol/wire.js";
 import { isSuccess } from "../../rules/retry-policy.js";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { Cipher } from "../../store/cipher.js";
+import { Cipher } from "../../store/core/cipher.js";
 import { withDatabase } from "../../store/maintenance/exclusive.js";
 import { skipAhead } from "../../store/maintenance/skip-ahead.js";
 import { writeSnapshot } from "../../store/maintenance/snapshot.js";

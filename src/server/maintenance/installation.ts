@@ -1,4 +1,4 @@
-import { lockFolder } from "../../store/folder-lock.js";
+import { lockFolder } from "../../store/sqlite/folder-lock.js";
 import type { StoreLocation } from "../../store/store.js";
 import { requireDatabaseFile } from "../data-folder.js";
 import type { Settings } from "../settings.js";

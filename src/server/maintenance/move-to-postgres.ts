@@ -1,10 +1,10 @@
 import { existsSync, writeFileSync } from "node:fs";
-import { Cipher } from "../../store/cipher.js";
+import { Cipher } from "../../store/core/cipher.js";
+import { WrongEncryptionKey } from "../../store/core/encryption-key.js";
+import type { Connection } from "../../store/core/transaction.js";
 import { copyToPostgres, type OnProgress } from "../../store/maintenance/copy-to-postgres.js";
 import { withPostgres, withSqlite } from "../../store/maintenance/exclusive.js";
-import { WrongEncryptionKey } from "../../store/migrations.js";
 import { connectionOn } from "../../store/postgres/connection.js";
-import type { Connection } from "../../store/transaction.js";
 import { findEncryptionKey, flush, pathsIn, requireDatabaseFile } from "../data-folder.js";
 import type { Settings } from "../settings.js";
 import { withFolderLocked } from "./installation.js";

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
-import { Cipher } from "../../store/cipher.js";
+import { Cipher } from "../../store/core/cipher.js";
+import { WrongEncryptionKey } from "../../store/core/encryption-key.js";
 import { withDatabase } from "../../store/maintenance/exclusive.js";
 import { resealAll } from "../../store/maintenance/reseal.js";
-import { WrongEncryptionKey } from "../../store/migrations.js";
 import type { StoreLocation } from "../../store/store.js";
 import { ensureKeyFile, flush, newEncryptionKey, pathsIn, requireEncryptionKey } from "../data-folder.js";
 import { readEncryptionKey, readNamed, type Settings } from "../settings.js";

@@ -2,12 +2,12 @@ import type { Page } from "../../protocol/api/common.js";
 import type { Key } from "../../protocol/api/keys.js";
 import { notFound, Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
-import { lockOrg } from "../org-lock.js";
-import { type PageQuery, pageById } from "../paging.js";
-import { newPublicId } from "../public-id.js";
-import type { Row } from "../tables.js";
-import type { Transaction } from "../transaction.js";
-import { audit } from "./audit.js";
+import { audit } from "../core/audit.js";
+import { lockOrg } from "../core/org-lock.js";
+import { type PageQuery, pageById } from "../core/paging.js";
+import { newPublicId } from "../core/public-id.js";
+import type { Row } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
 import { showOrg } from "./orgs.js";
 import { type Caller, type Grant, hashToken, SETTING_ORIGIN } from "./tokens.js";
 

@@ -3,14 +3,14 @@ import type { Page } from "../../protocol/api/common.js";
 import type { Org } from "../../protocol/api/orgs.js";
 import { Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
-import { Ledger, readQueues } from "../deliveries/ledger.js";
-import { lockOrg } from "../org-lock.js";
-import { type PageQuery, pageById } from "../paging.js";
-import type { Row } from "../tables.js";
-import type { Transaction } from "../transaction.js";
-import { startJob } from "../upkeep/jobs.js";
+import { audit } from "../core/audit.js";
+import { lockOrg } from "../core/org-lock.js";
+import { type PageQuery, pageById } from "../core/paging.js";
+import type { Row } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
+import { startJob } from "../jobs/jobs.js";
+import { QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { removeWebhooks } from "../webhooks/webhook-changes.js";
-import { audit } from "./audit.js";
 
 const DEFAULT_ORG_ID = 1;
 
@@ -71,9 +71,9 @@ export async function updateOrg(tx: Transaction, { orgId, ...changes }: OrgChang
   if (fields.length === 0) return showOrg(org);
   await tx.db.updateTable("orgs").set(columns).where("id", "=", orgId).execute();
   if (fields.includes("allow_private")) {
-    const ledger = new Ledger(tx);
-    for (const queue of (await readQueues(tx, await webhookIdsOf(tx, orgId))).values()) ledger.invalidate(queue);
-    await ledger.save();
+    const queueChanges = new QueueChanges(tx);
+    for (const queue of (await readQueues(tx, await webhookIdsOf(tx, orgId))).values()) queueChanges.invalidate(queue);
+    await queueChanges.save();
   }
   await audit(tx, org, "org.updated", org.uid ?? "", fields);
   return showOrg({ ...org, ...columns });

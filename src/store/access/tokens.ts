@@ -1,7 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import type { Role, Scope } from "../../protocol/access.js";
 import type { Org } from "../../protocol/api/orgs.js";
-import type { Row } from "../tables.js";
+import type { Row } from "../core/tables.js";
 
 /** Origins that are no stored key, but a server's INTURN_OPERATOR_KEY, start with this. */
 export const SETTING_ORIGIN = "setting_";

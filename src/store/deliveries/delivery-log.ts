@@ -6,16 +6,16 @@ import { matchesPattern } from "../../protocol/patterns.js";
 import { notFound } from "../../protocol/problem.js";
 import { formatMicros, formatMillis } from "../../protocol/time.js";
 import { isSuccess } from "../../rules/retry-policy.js";
+import { countFitting, encodeCursor, type PageQuery, pageById } from "../core/paging.js";
+import { STATUS } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
 import { matchingTypes } from "../events/catalog.js";
-import { deliveryKeysOf, findEvents, isEventOfDelivery, requireEvent } from "../events/event-rows.js";
-import { typeTerm } from "../events/terms.js";
-import { countFitting, encodeCursor, type PageQuery, pageById } from "../paging.js";
-import { STATUS } from "../tables.js";
-import type { Transaction } from "../transaction.js";
-import { requireWebhook, type WebhookRef } from "../webhooks/webhook-rows.js";
-import { showAttempts } from "./attempt-log.js";
-import { deliveryKeyIsIn, type Queue } from "./ledger.js";
-import { firstWaiting, IS_WAITING } from "./placement.js";
+import { showAttempts } from "../rows/attempt-log.js";
+import { deliveryKeysOf, findEvents, isEventOfDelivery, requireEvent } from "../rows/event-rows.js";
+import { typeKey } from "../rows/index-keys.js";
+import { firstWaiting, IS_WAITING } from "../rows/placement.js";
+import { deliveryKeyIsIn, type Queue } from "../rows/queue-changes.js";
+import { requireWebhook, type WebhookRef } from "../rows/webhook-rows.js";
 
 const STATUS_NAMES = Object.keys(STATUS) as DeliveryStatus[];
 /** A pattern that matches more types than this is checked row by row, not through the index. */
@@ -107,8 +107,8 @@ async function idsWithTypes(tx: Transaction, queue: Queue, types: string[], befo
     .orderBy("id", "desc")
     .limit(count);
   const found: { id: number }[] = [];
-  for (const term of new Set(types.map(typeTerm)))
-    found.push(...(await newest.where("type_term", "=", term).execute()));
+  for (const indexKey of new Set(types.map(typeKey)))
+    found.push(...(await newest.where("type_term", "=", indexKey).execute()));
   return found;
 }
 

@@ -1,13 +1,13 @@
 import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
-import { isEventOfDelivery } from "../events/event-rows.js";
-import { takeFitting } from "../paging.js";
-import { SLOTS } from "../slots.js";
-import { isIn, type Transaction } from "../transaction.js";
-import { type Destination, openWebhook, selectWebhooks, toDestination } from "../webhooks/webhook-rows.js";
-import type { Queue } from "./ledger.js";
-import { firstWaiting, IS_WAITING, READY, segmentAt } from "./placement.js";
+import { takeFitting } from "../core/paging.js";
+import { SLOTS } from "../core/slots.js";
+import { isIn, type Transaction } from "../core/transaction.js";
+import { isEventOfDelivery } from "../rows/event-rows.js";
+import { firstWaiting, IS_WAITING, READY, segmentAt } from "../rows/placement.js";
+import type { Queue } from "../rows/queue-changes.js";
+import { type Destination, openWebhook, selectWebhooks, toDestination } from "../rows/webhook-rows.js";
 
 export interface QueuedDelivery {
   id: number;

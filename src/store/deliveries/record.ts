@@ -4,16 +4,23 @@ import { isReservedType } from "../../protocol/patterns.js";
 import { formatMillis } from "../../protocol/time.js";
 import { type AttemptResult, isSuccess, mayFollowNotice, nextStep } from "../../rules/retry-policy.js";
 import { parseSchedule } from "../../rules/retry-schedule.js";
-import { bulkDelete } from "../bulk.js";
-import { isEventOfDelivery } from "../events/event-rows.js";
+import { bulkDelete } from "../core/bulk.js";
+import { lockOrgs } from "../core/org-lock.js";
+import { STATUS } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
 import { type Notice, publishNotices } from "../events/notices.js";
-import { lockOrgs } from "../org-lock.js";
-import { STATUS } from "../tables.js";
-import type { Transaction } from "../transaction.js";
-import { describeForNotice, readWebhooks } from "../webhooks/webhook-rows.js";
-import { hasAttempt, type LoggedAttempt, withAttempt } from "./attempt-log.js";
-import { type DeliveryState, deliveryKeyIsIn, isWaiting, Ledger, type Queue, readQueues } from "./ledger.js";
-import { holdIfOvertaken } from "./placement.js";
+import { hasAttempt, type LoggedAttempt, withAttempt } from "../rows/attempt-log.js";
+import { isEventOfDelivery } from "../rows/event-rows.js";
+import { holdIfOvertaken } from "../rows/placement.js";
+import {
+  type DeliveryState,
+  deliveryKeyIsIn,
+  isWaiting,
+  type Queue,
+  QueueChanges,
+  readQueues,
+} from "../rows/queue-changes.js";
+import { describeForNotice, readWebhooks } from "../rows/webhook-rows.js";
 
 export interface Outcome extends LoggedAttempt, AttemptResult {
   orgId: number;
@@ -54,7 +61,7 @@ function routineState(outcome: Outcome): DeliveryState {
     next_attempt_at: null,
     attempts: 1,
     tries: 0,
-    outage: null,
+    success_epoch: null,
     finished_at: null,
     log: withAttempt(null, outcome),
   };
@@ -62,7 +69,6 @@ function routineState(outcome: Outcome): DeliveryState {
 
 async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<number, Stored>> {
   if (outcomes.length === 0) return new Map();
-  await tx.file();
   const rows = await tx.db
     .selectFrom("deliveries")
     .innerJoin("events", (join) => join.on(isEventOfDelivery()))
@@ -79,19 +85,19 @@ async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<num
 }
 
 function noteSuccess(queue: Queue, outcome: Outcome): void {
-  queue.outage++;
+  queue.success_epoch++;
   queue.last_success_at = outcome.endedAt;
   queue.last_failed_id = null;
 }
 
-function finishAsSuccess(ledger: Ledger, queue: Queue, delivery: DeliveryState, outcome: Outcome): void {
+function finishAsSuccess(queueChanges: QueueChanges, queue: Queue, delivery: DeliveryState, outcome: Outcome): void {
   queue.highest_success_id = Math.max(queue.highest_success_id, delivery.id);
-  ledger.finish(queue, delivery, STATUS.succeeded, outcome.endedAt);
+  queueChanges.finish(queue, delivery, STATUS.succeeded, outcome.endedAt);
 }
 
 /** Logs an attempt and applies the retry policy to it. Gives the notices that are due. */
 function apply(
-  ledger: Ledger,
+  queueChanges: QueueChanges,
   queue: Queue,
   delivery: Stored,
   outcome: Outcome,
@@ -99,7 +105,7 @@ function apply(
 ): NoticeType[] {
   delivery.log = withAttempt(delivery.log, delivery.erased ? { ...outcome, responseBody: "" } : outcome);
   delivery.attempts = Math.max(delivery.attempts, outcome.number);
-  ledger.update(queue, delivery);
+  queueChanges.update(queue, delivery);
 
   const succeeded = isSuccess(outcome.statusCode);
   // A failure at the old URL says nothing of the new one.
@@ -123,9 +129,9 @@ function apply(
       next_attempt_at: step.delivery.nextAttemptAt,
     });
   } else if (step.delivery.status === "exhausted") {
-    ledger.finish(queue, delivery, STATUS.exhausted, outcome.endedAt);
+    queueChanges.finish(queue, delivery, STATUS.exhausted, outcome.endedAt);
   } else if (succeeded && inPlace && (counts || isRedelivery)) {
-    finishAsSuccess(ledger, queue, delivery, outcome);
+    finishAsSuccess(queueChanges, queue, delivery, outcome);
   }
   return isReservedType(delivery.type) ? step.notices.filter(mayFollowNotice) : step.notices;
 }
@@ -156,7 +162,7 @@ export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }
   );
   const webhooks = await readWebhooks(tx, [...eventful]);
 
-  const ledger = new Ledger(tx);
+  const queueChanges = new QueueChanges(tx);
   const notices: Notice[] = [];
   for (const outcome of outcomes) {
     const { orgId, webhookId } = outcome;
@@ -165,13 +171,13 @@ export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }
     const webhook = webhooks.get(webhookId);
     if (!webhook) {
       noteSuccess(queue, outcome);
-      finishAsSuccess(ledger, queue, routineState(outcome), outcome);
+      finishAsSuccess(queueChanges, queue, routineState(outcome), outcome);
       continue;
     }
     const delivery = stored.get(outcome.deliveryId);
     if (!delivery || (again && hasAttempt(delivery.log, outcome))) continue;
     const schedule = parseSchedule(webhook.settings.retry_schedule ?? []) ?? tx.config.retrySchedule;
-    for (const type of apply(ledger, queue, delivery, outcome, schedule)) {
+    for (const type of apply(queueChanges, queue, delivery, outcome, schedule)) {
       const data = {
         webhook: describeForNotice(webhook, queue),
         delivery: { id: delivery.id, event_id: delivery.event_id, type: delivery.type, sequence: delivery.sequence },
@@ -180,7 +186,7 @@ export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }
       notices.push({ orgId, webhookId, type, data });
     }
   }
-  await ledger.save(eventful.size === 0 ? "later" : "now");
+  await queueChanges.save();
   for (const { webhookId, deliveryId, version } of outcomes) {
     const delivery = stored.get(deliveryId);
     // A resume may have come while this attempt was in flight.

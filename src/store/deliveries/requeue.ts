@@ -1,15 +1,15 @@
 import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
-import { readHeaders } from "../events/event-rows.js";
-import { type Row, STATUS } from "../tables.js";
-import type { Transaction } from "../transaction.js";
-import type { Ledger, Queue } from "./ledger.js";
-import { orderingAt, placeIn } from "./placement.js";
+import { type Row, STATUS } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
+import { readHeaders } from "../rows/event-rows.js";
+import { orderingAt, placeIn } from "../rows/placement.js";
+import type { Queue, QueueChanges } from "../rows/queue-changes.js";
 
 /** Puts finished deliveries back in the queue, but for those whose event is erased. Gives the ones that it put back. */
 export async function requeue(
   tx: Transaction,
-  ledger: Ledger,
+  queueChanges: QueueChanges,
   webhook: { queue: Queue; settings: { ordering: Ordering } },
   deliveries: Row<"deliveries">[],
   positionOf: (delivery: Row<"deliveries">) => number,
@@ -25,7 +25,7 @@ export async function requeue(
     if (!event || event.erased) return false;
     const position = positionOf(delivery);
     const ordering = orderingAt(queue, position, settings.ordering);
-    ledger.requeue(queue, delivery, { position, ...placeIn(ordering, event.object_type, event.object_id) });
+    queueChanges.requeue(queue, delivery, { position, ...placeIn(ordering, event.object_type, event.object_id) });
     return true;
   });
 }
@@ -33,7 +33,7 @@ export async function requeue(
 /** Puts what was exhausted since the last success back in its old place. The retry policy keeps that to ten or so. */
 export async function requeueOutage(
   tx: Transaction,
-  ledger: Ledger,
+  queueChanges: QueueChanges,
   webhook: Parameters<typeof requeue>[2],
 ): Promise<void> {
   const { queue } = webhook;
@@ -42,9 +42,15 @@ export async function requeueOutage(
     .selectAll()
     .where("webhook_id", "=", queue.webhook_id)
     .where(sql<SqlBool>`status = ${sql.lit(STATUS.exhausted)}`)
-    .where("outage", "=", queue.outage)
+    .where("success_epoch", "=", queue.success_epoch)
     .execute();
-  for (const { queue_key: key } of await requeue(tx, ledger, webhook, exhausted, (delivery) => delivery.position)) {
+  for (const { queue_key: key } of await requeue(
+    tx,
+    queueChanges,
+    webhook,
+    exhausted,
+    (delivery) => delivery.position,
+  )) {
     if (key === null) continue;
     // The object's present head now has an earlier delivery to wait for.
     const head = tx.db

@@ -1,12 +1,12 @@
 import type { Delivery } from "../../protocol/api/deliveries.js";
 import { notFound, Problem } from "../../protocol/problem.js";
-import { audit } from "../access/audit.js";
-import { readHeaders } from "../events/event-rows.js";
-import { STATUS } from "../tables.js";
-import type { Transaction } from "../transaction.js";
-import { lockWebhook, type WebhookRef } from "../webhooks/webhook-rows.js";
+import { audit } from "../core/audit.js";
+import { STATUS } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
+import { readHeaders } from "../rows/event-rows.js";
+import { isWaiting, QueueChanges, readDeliveries } from "../rows/queue-changes.js";
+import { lockWebhook, type WebhookRef } from "../rows/webhook-rows.js";
 import { getDelivery } from "./delivery-log.js";
-import { isWaiting, Ledger, readDeliveries } from "./ledger.js";
 
 type DeliveryRef = WebhookRef & { deliveryId: number };
 
@@ -14,11 +14,11 @@ async function lockDelivery(tx: Transaction, ref: DeliveryRef) {
   const webhook = await lockWebhook(tx, ref);
   const [delivery] = await readDeliveries(tx, [[webhook.queue.webhook_id, ref.deliveryId]]);
   if (!delivery) throw notFound("delivery");
-  return { ...webhook, delivery, ledger: new Ledger(tx) };
+  return { ...webhook, delivery, queueChanges: new QueueChanges(tx) };
 }
 
 export async function redeliver(tx: Transaction, ref: DeliveryRef): Promise<Delivery> {
-  const { org, row, queue, delivery, ledger } = await lockDelivery(tx, ref);
+  const { org, row, queue, delivery, queueChanges } = await lockDelivery(tx, ref);
   if (delivery.status === STATUS.pending) {
     throw new Problem(
       "conflict",
@@ -29,21 +29,21 @@ export async function redeliver(tx: Transaction, ref: DeliveryRef): Promise<Deli
   if (event?.erased)
     throw new Problem("conflict", "This delivery's event has been erased, so there is nothing to send.");
   await tx.db.insertInto("redeliveries").values({ webhook_id: queue.webhook_id, delivery_id: delivery.id }).execute();
-  ledger.invalidate(queue);
-  await ledger.save();
+  queueChanges.invalidate(queue);
+  await queueChanges.save();
   await audit(tx, org, "delivery.redelivered", row.public_id);
   return getDelivery(tx, ref);
 }
 
 export async function skipDelivery(tx: Transaction, ref: DeliveryRef): Promise<Delivery> {
-  const { org, row, queue, delivery, ledger } = await lockDelivery(tx, ref);
+  const { org, row, queue, delivery, queueChanges } = await lockDelivery(tx, ref);
   if (delivery.status === STATUS.succeeded)
     throw new Problem("conflict", "This delivery has succeeded, so there is nothing to skip.");
   // Skipping an exhausted delivery keeps a resume from sending it again.
   if (isWaiting(delivery) || delivery.status === STATUS.exhausted) {
-    ledger.finish(queue, delivery, STATUS.skipped);
-    ledger.invalidate(queue);
-    await ledger.save();
+    queueChanges.finish(queue, delivery, STATUS.skipped);
+    queueChanges.invalidate(queue);
+    await queueChanges.save();
     await audit(tx, org, "delivery.skipped", row.public_id);
   }
   return getDelivery(tx, ref);

@@ -3,13 +3,13 @@ import { minify } from "../../protocol/raw-json.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
 import { type EventDraft, fingerprintEvents, newEventId } from "../../rules/event-identity.js";
 import type { DataCheck } from "../../rules/event-schema.js";
-import { bulkInsert } from "../bulk.js";
-import { KEY_LIFE_MS, keyReused } from "../idempotency.js";
-import { type LockedOrg, orgDeleted } from "../org-lock.js";
-import type { Row } from "../tables.js";
-import { pairIsIn, type Transaction } from "../transaction.js";
+import { bulkInsert } from "../core/bulk.js";
+import { KEY_LIFE_MS, keyReused } from "../core/idempotency.js";
+import { type LockedOrg, orgDeleted } from "../core/org-lock.js";
+import type { Row } from "../core/tables.js";
+import { pairIsIn, type Transaction } from "../core/transaction.js";
+import { findEvents, readEventData, toWireEvent } from "../rows/event-rows.js";
 import { readSchemaChecks } from "./catalog.js";
-import { findEvents, readEventData, toWireEvent } from "./event-rows.js";
 
 /** Events that are stored all or none. */
 export interface PublishRequest {
@@ -20,22 +20,28 @@ export interface PublishRequest {
   batch?: { orgId: number; idempotencyKey: string | undefined } | undefined;
 }
 
+/** Where a new delivery stands in its webhook's queue. */
+export interface Placement {
+  webhookId: number;
+  deliveryId: number;
+  sequence: number;
+  /** The position before it, by which a lane knows that it has missed none. */
+  previous: number;
+}
+
 export interface Receipt {
   id: string;
   type: string;
   createdAt: number;
-  /**
-   * Only for an event that is new. Four numbers for each delivery to an active webhook: the webhook's id, the
-   * delivery's id, its sequence, and the position before it, by which a lane knows that it has missed none.
-   */
-  placements?: number[];
+  /** Only for an event that is new: its deliveries to active webhooks. */
+  placements?: Placement[];
 }
 
 export type Verdict = { receipts: Receipt[] } | { problem: ProblemData };
 
 export interface AdmittedEvent extends WireEvent {
   ownId: boolean;
-  placements: number[];
+  placements: Placement[];
 }
 
 const PUBLISH_SCOPE = "publish ";

@@ -5,11 +5,11 @@ import { LIMITS } from "../../protocol/limits.js";
 import { NOTICE_DESCRIPTIONS, type NoticeType } from "../../protocol/notices.js";
 import { matchesPattern } from "../../protocol/patterns.js";
 import type { DataCheck } from "../../rules/event-schema.js";
-import { audit } from "../access/audit.js";
-import { bulkInsert } from "../bulk.js";
-import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery } from "../paging.js";
-import type { Row } from "../tables.js";
-import { freshVersion, isIn, type Transaction } from "../transaction.js";
+import { audit } from "../core/audit.js";
+import { bulkInsert } from "../core/bulk.js";
+import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery } from "../core/paging.js";
+import type { Row } from "../core/tables.js";
+import { freshVersion, isIn, type Transaction } from "../core/transaction.js";
 
 const MOST_REMEMBERED = 100_000;
 

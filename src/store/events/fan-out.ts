@@ -1,17 +1,17 @@
 import { Router } from "../../rules/router.js";
 import type { VisibleSettings } from "../../rules/webhook-config.js";
-import { type Bulk, bulkInsert } from "../bulk.js";
-import { placeIn, releaseHeads } from "../deliveries/placement.js";
-import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../org-lock.js";
-import type { Transaction } from "../transaction.js";
+import { type Bulk, bulkInsert } from "../core/bulk.js";
+import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../core/org-lock.js";
+import type { Transaction } from "../core/transaction.js";
+import { HEADER_COLUMNS } from "../rows/event-rows.js";
+import { indexRows, typeKey } from "../rows/index-keys.js";
+import { placeIn, releaseHeads } from "../rows/placement.js";
+import { type CountersByWebhook, readQueueCounters, saveQueueCounters } from "../rows/queue-counters.js";
 import type { AdmittedEvent } from "./admission.js";
 import { learnTypes } from "./catalog.js";
-import { HEADER_COLUMNS } from "./event-rows.js";
-import { readTails, saveTails, type Tails } from "./tails.js";
-import { termRows, typeTerm } from "./terms.js";
 
 const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "data"]);
-const insertTerms = bulkInsert("event_terms", ["term", "org_id", "created_at"]);
+const insertIndexRows = bulkInsert("event_index", ["index_key", "org_id", "created_at"]);
 const insertDeliveries = bulkInsert("deliveries", [
   "webhook_id",
   "id",
@@ -61,18 +61,18 @@ async function routeEvents(tx: Transaction, orgs: Map<number, LockedOrg>, events
 
 /**
  * Stores events with a delivery for each webhook that wants them, and fills in their `placements`.
- * Gives the ids of the active webhooks among those. `knownTails` were read under the lock, and are kept up to date.
+ * Gives the ids of the active webhooks among those. `knownCounters` were read under the lock, and are kept up to date.
  */
 export async function fanOut(
   tx: Transaction,
   orgs: Map<number, LockedOrg>,
   events: AdmittedEvent[],
   also: Bulk[] = [],
-  knownTails?: Tails,
+  knownCounters?: CountersByWebhook,
 ): Promise<number[]> {
   const { routes, webhookIds: routedTo } = await routeEvents(tx, orgs, events);
-  const tails = await readTails(tx, routedTo, knownTails);
-  const queues = [...routedTo].flatMap((id) => tails.get(id) ?? []).filter((queue) => queue.status !== "disabled");
+  const counters = await readQueueCounters(tx, routedTo, knownCounters);
+  const queues = [...routedTo].flatMap((id) => counters.get(id) ?? []).filter((queue) => queue.status !== "disabled");
   const eventRows: Rows<typeof insertEvents> = [];
   const deliveryRows: Rows<typeof insertDeliveries> = [];
 
@@ -80,9 +80,9 @@ export async function fanOut(
     const org = orgs.get(event.orgId) as LockedOrg;
     const firstDeliveryId = org.next_delivery_id;
     const webhookIds: number[] = [];
-    const term = typeTerm(event.type);
+    const indexKey = typeKey(event.type);
     for (const { webhookId, ordering } of routes[at] ?? []) {
-      const queue = tails.get(webhookId);
+      const queue = counters.get(webhookId);
       if (!queue || queue.status === "disabled") continue;
       const id = org.next_delivery_id++;
       const sequence = queue.next_sequence++;
@@ -93,12 +93,13 @@ export async function fanOut(
         position: id,
         sequence,
         event_at: event.createdAt,
-        type_term: term,
+        type_term: indexKey,
         queue_key,
         next_attempt_at,
       });
       webhookIds.push(webhookId);
-      if (queue.status === "active") event.placements.push(webhookId, id, sequence, queue.tail);
+      if (queue.status === "active")
+        event.placements.push({ webhookId, deliveryId: id, sequence, previous: queue.tail });
       queue.tail = id;
       queue.backlog++;
     }
@@ -120,10 +121,14 @@ export async function fanOut(
   }
 
   await learnTypes(tx, events);
-  await tx.write(
-    [insertEvents(eventRows), saveTails(queues), saveOrgCounters([...orgs.values()]), ...also],
-    [insertDeliveries(deliveryRows), insertTerms(termRows(eventRows))],
-  );
+  await tx.write([
+    insertEvents(eventRows),
+    insertIndexRows(indexRows(eventRows)),
+    insertDeliveries(deliveryRows),
+    saveQueueCounters(queues),
+    saveOrgCounters([...orgs.values()]),
+    ...also,
+  ]);
   await releaseHeads(tx, deliveryRows);
   return queues.filter((queue) => queue.status === "active").map((queue) => queue.webhook_id);
 }

@@ -1,8 +1,8 @@
 import { type SqlBool, sql } from "kysely";
-import { isIn, type Transaction } from "../transaction.js";
-import { type EventHeader, type EventKey, HEADER_COLUMNS, readHeaders } from "./event-rows.js";
+import { isIn, type Transaction } from "../core/transaction.js";
+import { type EventHeader, type EventKey, HEADER_COLUMNS, readHeaders } from "../rows/event-rows.js";
 
-/** Across orgs the index of terms has no order, so it is used only for terms with at most this many events. */
+/** Across orgs the event index has no order, so it is used only for index keys with at most this many events. */
 const RARE_ACROSS_ORGS = 5000;
 
 /** A stretch of the feed, in the direction of reading. */
@@ -29,18 +29,18 @@ function within({ orgId, descending, from, through }: Stretch) {
   return sql<SqlBool>`${start} and created_at ${upTo} ${through}`;
 }
 
-/** The first `count` events listed under any of the terms, or nothing if the index cannot say. */
+/** The first `count` events listed under any of the index keys, or nothing if the index cannot say. */
 async function listedUnder(
   tx: Transaction,
   stretch: Stretch,
-  terms: number[],
+  indexKeys: number[],
   count: number,
 ): Promise<EventKey[] | undefined> {
-  const listed = tx.db.selectFrom("event_terms").select(["org_id", "created_at"]);
+  const listed = tx.db.selectFrom("event_index").select(["org_id", "created_at"]);
   let keys: EventKey[] = [];
   if (stretch.orgId === undefined) {
     keys = await listed
-      .where(isIn(tx, "term", terms))
+      .where(isIn(tx, "index_key", indexKeys))
       .limit(RARE_ACROSS_ORGS)
       .execute();
     if (keys.length === RARE_ACROSS_ORGS) return undefined;
@@ -52,7 +52,7 @@ async function listedUnder(
       .where(within(stretch))
       .orderBy("created_at", stretch.descending ? "desc" : "asc")
       .limit(count);
-    for (const term of terms) keys.push(...(await ordered.where("term", "=", term).execute()));
+    for (const indexKey of indexKeys) keys.push(...(await ordered.where("index_key", "=", indexKey).execute()));
   }
   keys.sort((a, b) => compareKeys(stretch, a, b));
   return keys
@@ -61,18 +61,18 @@ async function listedUnder(
 }
 
 /**
- * Reads the next `count` events that could match. Each entry of `termSets` is a filter, as the terms of which a
+ * Reads the next `count` events that could match. Each entry of `indexKeySets` is a filter, as the index keys of which a
  * matching event has one. The filter that reaches furthest is the rarest, and picks the events.
  */
 export async function readCandidates(
   tx: Transaction,
   stretch: Stretch,
-  termSets: number[][],
+  indexKeySets: number[][],
   count: number,
 ): Promise<EventHeader[]> {
   let rarest: EventKey[] | undefined;
-  for (const terms of termSets) {
-    const keys = await listedUnder(tx, stretch, terms, count);
+  for (const indexKeys of indexKeySets) {
+    const keys = await listedUnder(tx, stretch, indexKeys, count);
     if (!keys) continue;
     const [last, lastOfRarest] = [keys[count - 1], rarest?.[count - 1]];
     if (!last || !lastOfRarest || compareKeys(stretch, last, lastOfRarest) > 0) rarest = keys;

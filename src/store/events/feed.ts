@@ -4,12 +4,19 @@ import { matchesAnyPattern } from "../../protocol/patterns.js";
 import { Problem } from "../../protocol/problem.js";
 import { feedEventText } from "../../protocol/wire-body.js";
 import { compileFilter, filterSubject } from "../../rules/filter.js";
-import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../paging.js";
-import { isIn, type Transaction } from "../transaction.js";
-import { requireWebhook } from "../webhooks/webhook-rows.js";
-import { type EventHeader, type EventKey, eventKeyIsIn, toWireEvent } from "./event-rows.js";
+import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../core/paging.js";
+import { isIn, type Transaction } from "../core/transaction.js";
+import {
+  type EventHeader,
+  type EventKey,
+  eventKeyIsIn,
+  readEventData,
+  requireEvent,
+  toWireEvent,
+} from "../rows/event-rows.js";
+import { objectIdKey, objectTypeKey, patternKey } from "../rows/index-keys.js";
+import { requireWebhook } from "../rows/webhook-rows.js";
 import { compareKeys, readCandidates, type Stretch } from "./feed-index.js";
-import { objectIdTerm, objectTypeTerm, patternTerm } from "./terms.js";
 
 /** A page ends, however short, once it has passed over this many events. */
 const MOST_PASSED_OVER = 4000;
@@ -47,7 +54,7 @@ async function readBounds(tx: Transaction, orgId: number | undefined) {
     .select(["clock", "expired_through"])
     .where("id", "=", orgId)
     .executeTakeFirstOrThrow();
-  return { generation, expired: org.expired_through, settled: tx.shared ? org.clock : meta.feed_floor };
+  return { generation, expired: org.expired_through, settled: org.clock };
 }
 
 async function readFilters(tx: Transaction, { orgId, types, objectType, objectId, webhookId }: FeedQuery) {
@@ -55,12 +62,12 @@ async function readFilters(tx: Transaction, { orgId, types, objectType, objectId
     orgId === undefined || webhookId === undefined ? undefined : await requireWebhook(tx, { orgId, id: webhookId });
   const patternLists = [types, webhook?.settings.events].filter((patterns) => patterns !== undefined);
   return {
-    termSets: [
-      ...(objectId === undefined ? [] : [[objectIdTerm(objectId)]]),
+    indexKeySets: [
+      ...(objectId === undefined ? [] : [[objectIdKey(objectId)]]),
       ...patternLists
         .filter((patterns) => !patterns.includes("*"))
-        .map((patterns) => [...new Set(patterns.map(patternTerm))]),
-      ...(objectType === undefined ? [] : [[objectTypeTerm(objectType)]]),
+        .map((patterns) => [...new Set(patterns.map(patternKey))]),
+      ...(objectType === undefined ? [] : [[objectTypeKey(objectType)]]),
     ],
     matches: (event: EventHeader) =>
       (objectId === undefined || event.object_id === objectId) &&
@@ -97,12 +104,12 @@ async function loadEvents(tx: Transaction, headers: EventHeader[], acrossOrgs: b
 
 /** Fills a page from the stretch, and moves `stretch.from` past all that it has dealt with. */
 async function scan(tx: Transaction, query: FeedQuery, stretch: Stretch): Promise<{ texts: string[]; more: boolean }> {
-  const { termSets, matches, accepts } = await readFilters(tx, query);
+  const { indexKeySets, matches, accepts } = await readFilters(tx, query);
   const limit = query.limit ?? DEFAULT_PAGE_SIZE;
   const texts: string[] = [];
   let bytesLeft = LIMITS.pageBytes;
   for (let count = limit + 1, seen = 0; seen < MOST_PASSED_OVER + limit; seen += count, count = LIMITS.pageItems) {
-    const candidates = await readCandidates(tx, stretch, termSets, count);
+    const candidates = await readCandidates(tx, stretch, indexKeySets, count);
     const matching = candidates.filter(matches);
     const wanted = accepts ? matching : matching.slice(0, limit - texts.length);
     const fitting = bytesLeft > 0 ? takeFitting(wanted, bytesLeft, (event) => event.size) : [];
@@ -152,4 +159,10 @@ export async function readFeed(tx: Transaction, query: FeedQuery): Promise<Page<
   const { texts, more } = await scan(tx, query, stretch);
   const end = !more && !descending && last >= stretch.from.created_at ? justAfter(last) : stretch.from;
   return { data: texts, next_cursor: encodeCursor(list, generation, end.created_at, end.org_id), has_more: more };
+}
+
+/** Gives the event as the feed's JSON text. */
+export async function getEvent(tx: Transaction, { orgId, id }: { orgId: number; id: string }): Promise<string> {
+  const event = await requireEvent(tx, orgId, id);
+  return feedEventText(toWireEvent(event, (await readEventData(tx, event)) ?? "null"));
 }

@@ -1,9 +1,9 @@
 import type { NoticeData, NoticeType } from "../../protocol/notices.js";
-import type { LockedOrg } from "../org-lock.js";
-import type { Transaction } from "../transaction.js";
-import { queueMail } from "../upkeep/mail.js";
+import type { LockedOrg } from "../core/org-lock.js";
+import type { Transaction } from "../core/transaction.js";
 import { type AdmittedEvent, stamp } from "./admission.js";
 import { fanOut } from "./fan-out.js";
+import { queueMail } from "./mail.js";
 
 export interface Notice {
   orgId: number;

@@ -3,14 +3,14 @@ import { notFound } from "../../protocol/problem.js";
 import { stringifyWithData } from "../../protocol/raw-json.js";
 import { formatMillis } from "../../protocol/time.js";
 import type { EventDraft } from "../../rules/event-identity.js";
-import { bulkDelete, bulkUpdate } from "../bulk.js";
-import { type LockedOrg, lockOrgs } from "../org-lock.js";
-import { type PageQuery, pageById, takeFitting } from "../paging.js";
-import type { Row } from "../tables.js";
-import { isIn, type Transaction } from "../transaction.js";
+import { bulkDelete, bulkUpdate } from "../core/bulk.js";
+import { type LockedOrg, lockOrgs } from "../core/org-lock.js";
+import { type PageQuery, pageById, takeFitting } from "../core/paging.js";
+import type { Row } from "../core/tables.js";
+import { isIn, type Transaction } from "../core/transaction.js";
+import type { CountersByWebhook } from "../rows/queue-counters.js";
 import { Admission, insertPublishKeys } from "./admission.js";
 import { fanOut } from "./fan-out.js";
-import type { Tails } from "./tails.js";
 
 const ROWS_PER_STEP = 1000;
 
@@ -45,7 +45,7 @@ async function readFitting(tx: Transaction, sized: { id: number; size: number }[
 export async function drainLockedOutbox(
   tx: Transaction,
   orgs: Map<number, LockedOrg>,
-  tails?: Tails,
+  counters?: CountersByWebhook,
 ): Promise<boolean> {
   for (const org of orgs.values()) {
     if (!org.has_outbox) continue;
@@ -73,7 +73,7 @@ export async function drainLockedOutbox(
         deleteRows(judged.filter((row) => row.rejection === null)),
         rejectRows(judged.filter((row) => row.rejection !== null)),
       ],
-      tails,
+      counters,
     );
     tx.changes.woken = tx.changes.woken.concat(woken);
     tx.changes.published += admission.events.length;

@@ -1,5 +1,5 @@
 import type Sqlite from "better-sqlite3";
-import type { BulkStatement } from "../bulk.js";
+import type { BulkStatement } from "../core/bulk.js";
 import { connectionOn } from "../postgres/connection.js";
 import type { Query } from "../postgres/pool.js";
 import { refuseBackup } from "../sqlite/backup-mark.js";

@@ -1,10 +1,10 @@
-import type { Cipher } from "../cipher.js";
+import type { Cipher } from "../core/cipher.js";
+import type { Connection } from "../core/transaction.js";
 import { migrateSchema } from "../postgres/backend.js";
 import { connectionOn, LOCKS } from "../postgres/connection.js";
 import { BEGIN_WRITE, Pool, type Query } from "../postgres/pool.js";
 import { SqliteDatabase } from "../sqlite/database.js";
 import type { StoreLocation } from "../store.js";
-import type { Connection } from "../transaction.js";
 
 // Maintenance runs in one transaction with no server at work, so an interrupted run has changed nothing.
 
@@ -20,7 +20,6 @@ export async function withSqlite<Result>(
   try {
     await database.migrate(cipher, Date.now());
     return await database.transact("immediate", async (commit) => {
-      await database.connection.file();
       const result = await work(database);
       commit();
       return result;

@@ -1,10 +1,10 @@
 import { sql } from "kysely";
-import { bulkUpdate } from "../bulk.js";
-import type { Cipher } from "../cipher.js";
+import { bulkUpdate } from "../core/bulk.js";
+import type { Cipher } from "../core/cipher.js";
+import { KEY_CHECK_PLACE } from "../core/encryption-key.js";
+import { answerPlace } from "../core/idempotency.js";
+import type { Connection } from "../core/transaction.js";
 import { isPublishScope } from "../events/admission.js";
-import { answerPlace } from "../idempotency.js";
-import { KEY_CHECK_PLACE } from "../migrations.js";
-import type { Connection } from "../transaction.js";
 
 const PAGE_ROWS = 1000;
 

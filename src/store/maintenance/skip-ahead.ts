@@ -1,7 +1,7 @@
+import { randomBytes } from "node:crypto";
 import { sql } from "kysely";
-import { newGeneration } from "../migrations.js";
+import type { Connection } from "../core/transaction.js";
 import { MARK_AS_RESTORED } from "../sqlite/backup-mark.js";
-import type { Connection } from "../transaction.js";
 
 // What was given out after a backup is unknown, so each counter skips more than could have been used since. The skip
 // grows with the time that has passed, which keeps a second restore of the same backup ahead of the first.
@@ -40,7 +40,7 @@ export async function skipAhead(connection: Connection, now: number): Promise<nu
   await db
     .updateTable("meta")
     .set((eb) => ({
-      generation: newGeneration(),
+      generation: randomBytes(6).toString("base64url"),
       feed_floor: Math.max(lastActivity, (now + CLOCK_MARGIN_MS) * 1000),
       next_delivery_id: eb("next_delivery_id", "+", skip("deliveryIds")),
     }))

@@ -1,19 +1,18 @@
 import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
-import type { Cipher } from "../cipher.js";
-import { migrate } from "../migrations.js";
-import { type Call, type Committed, isWrite, type OperationName, runOperation } from "../operations.js";
+import type { Cipher } from "../core/cipher.js";
+import { createMemory, type StoreConfig } from "../core/transaction.js";
+import { migrate } from "../formats/migrate.js";
+import { type Call, type Committed, isWrite, runOperation, type StoreOperationName } from "../operations.js";
 import { isQuery } from "../query-names.js";
-import { createMemory, type StoreConfig } from "../transaction.js";
 import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
 import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
-import { SCRIPTS } from "./schema.js";
 import { signalStatement } from "./signals.js";
 
 const POOL_SIZE = 6;
 
-function beginFor(name: OperationName): string {
+function beginFor(name: StoreOperationName): string {
   if (!isWrite(name)) return BEGIN_READ;
   if (name === "raiseFeedFloor") return BEGIN_WRITE;
   // An answer promises that the write is on disk, even where the database's default is not to wait for that.
@@ -31,11 +30,14 @@ export async function migrateSchema(query: Query, cipher: Cipher, now: number): 
   if (rows[0]?.encoding !== "UTF8")
     throw new Error("INTURN_DATABASE_URL names a database whose encoding is not UTF8. Use one that is.");
   if (!rows[0].has_schema) await query("create schema inturn");
-  await migrate(
-    { db: connectionOn(query).db, scripts: SCRIPTS, runScript: query, isEmpty: !rows[0].has_meta },
+  await migrate({
+    kind: "postgres",
+    db: connectionOn(query).db,
+    runScript: query,
+    isEmpty: !rows[0].has_meta,
     cipher,
     now,
-  );
+  });
   return !rows[0].has_meta;
 }
 

@@ -1,4 +1,4 @@
-import type { Bulk, BulkStatement } from "../bulk.js";
+import type { Bulk, BulkStatement } from "../core/bulk.js";
 import type { Query } from "./pool.js";
 
 // Each column travels as one array, which takes both ends a fraction of the time that rows of JSON do.

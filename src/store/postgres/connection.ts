@@ -1,8 +1,8 @@
 import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from "kysely";
-import { type BulkRead, readTexts } from "../bulk.js";
-import { LeaseLost } from "../errors.js";
-import { queryBuilderOn } from "../query-builder.js";
-import type { Connection } from "../transaction.js";
+import { type BulkRead, readTexts } from "../core/bulk.js";
+import { LeaseLost } from "../core/errors.js";
+import { queryBuilderOn } from "../core/query-builder.js";
+import type { Connection } from "../core/transaction.js";
 import { writeAll } from "./bulk-writer.js";
 import type { Query } from "./pool.js";
 
@@ -47,8 +47,7 @@ export function connectionOn(query: Query): Connection {
       ) as found))`,
     read: async <Found>(statement: BulkRead<Found>, ids: Iterable<number>) =>
       (await query(textOf(statement), [`{${[...ids]}}`], { prepare: true })).rows as Found[],
-    write: (now, later = []) => writeAll(query, [...now, ...later]),
-    file: async () => {},
+    write: (bulks) => writeAll(query, bulks),
     async excludeWriters() {
       // Writers queue behind this request, so it must not wait long for one that is frozen.
       await query("savepoint waiting; set local lock_timeout = '250ms'");
@@ -65,8 +64,8 @@ export function connectionOn(query: Query): Connection {
       );
       if (held.rowCount === 0) throw new LeaseLost("This server's lease has expired.");
     },
-    async takeTurn(chore) {
-      const { rows } = await query<{ taken: boolean }>(`select pg_try_advisory_xact_lock(${LOCKS[chore]}) as taken`);
+    async takeTurn(task) {
+      const { rows } = await query<{ taken: boolean }>(`select pg_try_advisory_xact_lock(${LOCKS[task]}) as taken`);
       return rows[0]?.taken === true;
     },
   };

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Member, Membership } from "../backend.js";
-import type { Cipher } from "../cipher.js";
-import { checkEncryptionKey } from "../migrations.js";
-import { Repeater } from "../repeater.js";
-import type { Changes } from "../transaction.js";
+import type { Cipher } from "../core/cipher.js";
+import { checkEncryptionKey } from "../core/encryption-key.js";
+import { Repeater } from "../core/repeater.js";
+import type { Changes } from "../core/transaction.js";
 import { connectionOn } from "./connection.js";
 import { endLease, renewLease, takeLease } from "./leases.js";
 import { listen } from "./listener.js";

@@ -1,4 +1,4 @@
-import { SLOTS } from "../slots.js";
+import { SLOTS } from "../core/slots.js";
 import type { Query } from "./pool.js";
 
 // A server's row in `servers` is its lease on all of its slots, by the database's clock. A lease that has expired

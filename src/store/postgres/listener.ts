@@ -1,6 +1,6 @@
 import { Client } from "./client.js";
 import { connectionOptions } from "./pool.js";
-import { CHANNEL } from "./schema.js";
+import { CHANNEL } from "./signals.js";
 
 const RECONNECT_MS = 2000;
 

@@ -1,5 +1,5 @@
 import pg from "pg";
-import { storeUnavailable } from "../errors.js";
+import { storeUnavailable } from "../core/errors.js";
 import { Client } from "./client.js";
 
 /** Bounds how long a frozen or cut-off server can hold a lock. */

@@ -1,7 +1,8 @@
-import { slotOf } from "../slots.js";
-import type { Changes } from "../transaction.js";
+import { slotOf } from "../core/slots.js";
+import type { Changes } from "../core/transaction.js";
 import type { Query } from "./pool.js";
-import { CHANNEL } from "./schema.js";
+
+export const CHANNEL = "inturn";
 
 // Each commit that concerns a lane leaves a row in `signals`, which every server reads by polling. NOTIFY only says
 // "poll now", so a lost notification, or a pooler that drops them all, costs time and nothing else.

@@ -1,10 +1,10 @@
 import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
-import { storeUnavailable } from "../errors.js";
+import { storeUnavailable } from "../core/errors.js";
+import { SLOTS } from "../core/slots.js";
+import type { StoreConfig } from "../core/transaction.js";
 import type { Committed } from "../operations.js";
 import { isQuery } from "../query-names.js";
-import { SLOTS } from "../slots.js";
-import type { StoreConfig } from "../transaction.js";
 import { WorkerClient } from "./worker-client.js";
 
 /** Writes run in one thread and queries in another, so that neither a slow disk nor a long list stalls sending. */
@@ -23,8 +23,6 @@ export async function openSqlite(file: string, config: StoreConfig, now: number)
   return {
     async run(call) {
       const reads = isQuery(call.name);
-      // On a full disk filing fails. What is filed can still be read.
-      if (reads && !closed) await writer.send({ name: "file", now: call.now }).catch(() => {});
       if (closed) throw storeUnavailable(new Error("The store is closed."));
       return (await (reads ? reader : writer).send(call)) as Committed;
     },
@@ -36,7 +34,6 @@ export async function openSqlite(file: string, config: StoreConfig, now: number)
       if (closed) return;
       closed = true;
       await reader.close();
-      await writer.send({ name: "file", now }).catch(() => {});
       await writer.close();
     },
   };

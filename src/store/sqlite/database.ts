@@ -1,38 +1,12 @@
 import Sqlite from "better-sqlite3";
 import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import { LRUCache } from "lru-cache";
-import { type BulkRead, readTexts } from "../bulk.js";
-import type { Cipher } from "../cipher.js";
-import { migrate } from "../migrations.js";
-import { queryBuilderOn } from "../query-builder.js";
-import { firstSchema } from "../schema.js";
-import type { Connection } from "../transaction.js";
-import { BulkWriter, UNFILED_TABLE } from "./bulk-writer.js";
-
-// Without figures the planner takes a webhook to have ten deliveries, and walks them all rather than use an index.
-const PLANNER_FIGURES = `
-  analyze sqlite_schema;
-  insert into sqlite_stat1 values
-    ('deliveries', 'deliveries', '10000000 100000 1'),
-    ('deliveries', 'deliveries_by_type', '10000000 100000 1000 1'),
-    ('deliveries', 'deliveries_waiting', '100000 1000 1'),
-    ('deliveries', 'deliveries_due', '10000 100 10 1'),
-    ('deliveries', 'deliveries_by_object', '10000 100 2 1'),
-    ('deliveries', 'deliveries_unusual', '10000 100 30 1');
-  analyze sqlite_schema;
-`;
-
-const SCRIPTS = [
-  firstSchema({
-    serial: "integer primary key autoincrement",
-    key: "text",
-    clustered: "without rowid",
-    hot: "",
-    rowKey: "integer",
-  }) +
-    UNFILED_TABLE +
-    PLANNER_FIGURES,
-];
+import { type BulkRead, readTexts } from "../core/bulk.js";
+import type { Cipher } from "../core/cipher.js";
+import { queryBuilderOn } from "../core/query-builder.js";
+import type { Connection } from "../core/transaction.js";
+import { migrate } from "../formats/migrate.js";
+import { writeAll } from "./bulk-writer.js";
 
 const DIALECT = {
   createAdapter: () => new SqliteAdapter(),
@@ -42,6 +16,8 @@ const DIALECT = {
 
 const textOf = readTexts({ isAmongIds: "in (select value from json_each(?))", lockRowsOf: () => "" });
 
+/** A write this small shows a light load, at which it matters most that no publish waits long. */
+const FEW_ROWS = 40;
 /** How many times as long as an early checkpoint took must pass before the next. */
 const CHECKPOINT_SPACING = 10;
 
@@ -49,8 +25,8 @@ const CHECKPOINT_SPACING = 10;
 export class SqliteDatabase {
   readonly native: Sqlite.Database;
   readonly connection: Connection;
-  readonly bulk: BulkWriter;
   readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 300 });
+  #isLoadLight = false;
   #nextCheckpointAt = 0;
 
   constructor(file: string, { readonly }: { readonly: boolean }) {
@@ -67,7 +43,6 @@ export class SqliteDatabase {
       this.native.pragma("temp_store = memory");
     }
     this.native.pragma(`cache_size = ${readonly ? -4000 : -16_000}`);
-    this.bulk = new BulkWriter((text) => this.prepare(text));
     this.connection = {
       db: queryBuilderOn(DIALECT, (text, parameters) => {
         const statement = this.prepare(text);
@@ -81,8 +56,10 @@ export class SqliteDatabase {
       lookUp: (table, [first, second], pairs) => sql`(${sql.id(table, first)}, ${sql.id(table, second)}) in ${pairs}`,
       read: async <Found>(statement: BulkRead<Found>, ids: Iterable<number>) =>
         this.prepare(textOf(statement)).all(JSON.stringify([...ids])) as Found[],
-      write: async (now, later = []) => this.bulk.write(now, later),
-      file: async () => this.bulk.file(),
+      write: async (bulks) => {
+        writeAll((text) => this.prepare(text), bulks);
+        this.#isLoadLight = bulks.reduce((rows, bulk) => rows + bulk.rows.length, 0) <= FEW_ROWS;
+      },
       // There is one writer, and one server.
       excludeWriters: async () => true,
       holdLease: async () => {},
@@ -115,8 +92,8 @@ export class SqliteDatabase {
   /** At a light load, many short checkpoints between the publishes hold none of them up for long. */
   checkpointEarly(): void {
     const startedAt = performance.now();
-    if (!this.bulk.isLoadLight || startedAt < this.#nextCheckpointAt) return;
-    this.bulk.isLoadLight = false;
+    if (!this.#isLoadLight || startedAt < this.#nextCheckpointAt) return;
+    this.#isLoadLight = false;
     try {
       this.native.pragma("wal_checkpoint(passive)");
     } catch {
@@ -128,11 +105,8 @@ export class SqliteDatabase {
   migrate(cipher: Cipher, now: number): Promise<void> {
     return this.transact("immediate", async (commit) => {
       const isEmpty = this.prepare("select 1 from sqlite_schema where name = 'meta'").get() === undefined;
-      await migrate(
-        { db: this.connection.db, scripts: SCRIPTS, runScript: (script) => this.native.exec(script), isEmpty },
-        cipher,
-        now,
-      );
+      const runScript = async (script: string) => this.native.exec(script);
+      await migrate({ kind: "sqlite", db: this.connection.db, runScript, isEmpty, cipher, now });
       commit();
     });
   }

@@ -1,6 +1,6 @@
 import type { ProblemData } from "../../protocol/problem.js";
+import type { StoreConfig } from "../core/transaction.js";
 import type { Call, Committed } from "../operations.js";
-import type { StoreConfig } from "../transaction.js";
 
 export interface WorkerSetup {
   file: string;
@@ -8,7 +8,7 @@ export interface WorkerSetup {
   readonly: boolean;
 }
 
-export type Request = Call | { name: "migrate" | "file" | "close"; now: number };
+export type Request = Call | { name: "migrate" | "close"; now: number };
 
 /** A worker answers its requests one by one, in order. */
 export type Reply =

@@ -1,6 +1,6 @@
 import { Worker } from "node:worker_threads";
 import { Problem } from "../../protocol/problem.js";
-import { storeUnavailable } from "../errors.js";
+import { storeUnavailable } from "../core/errors.js";
 import type { Committed } from "../operations.js";
 import type { Reply, Request, WorkerSetup } from "./messages.js";
 

@@ -1,22 +1,11 @@
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { Problem } from "../../protocol/problem.js";
-import { type Call, type Committed, isWrite, type OperationName, runOperation } from "../operations.js";
-import { createMemory } from "../transaction.js";
+import { createMemory } from "../core/transaction.js";
+import { type Call, type Committed, isWrite, runOperation } from "../operations.js";
 import { refuseBackup } from "./backup-mark.js";
 import { SqliteDatabase } from "./database.js";
 import type { Reply, Request, WorkerSetup } from "./messages.js";
 
-/** These read no delivery and no index of events, or file by themselves before they do. */
-const WITHOUT_FILING = new Set<OperationName>([
-  "append",
-  "recordIfLeased",
-  "findCaller",
-  "findOrg",
-  "findImpliedOrg",
-  "readEventData",
-  "readDestination",
-  "findChores",
-]);
 const MOST_CALLS_PER_COMMIT = 32;
 const UNAVAILABLE = /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/;
 
@@ -30,31 +19,18 @@ function open(): SqliteDatabase {
   return opened;
 }
 
-async function fileNow(database: SqliteDatabase): Promise<void> {
-  if (readonly || !database.bulk.hasUnfiled()) return;
-  await database.transact("immediate", async (commit) => {
-    database.bulk.file();
-    commit();
-  });
-}
-
 async function handle(request: Request): Promise<Committed | undefined> {
   const database = open();
   if (!("input" in request)) {
     if (request.name === "migrate") {
       refuseBackup(database.native);
       await database.migrate(memory.cipher, request.now);
-    } else if (request.name === "file") await fileNow(database);
-    else database.native.close();
+    } else database.native.close();
     return undefined;
   }
-  const writes = isWrite(request.name);
-  const needsFiling = !WITHOUT_FILING.has(request.name);
-  if (needsFiling && !writes) await fileNow(database);
-  return database.transact(writes ? "immediate" : "deferred", (commit) => {
-    if (needsFiling && writes) database.bulk.file();
-    return runOperation(database.connection, memory, request, commit);
-  });
+  return database.transact(isWrite(request.name) ? "immediate" : "deferred", (commit) =>
+    runOperation(database.connection, memory, request, commit),
+  );
 }
 
 async function answer(request: Request): Promise<Reply> {
@@ -79,7 +55,6 @@ async function answerTogether(calls: Call[]): Promise<Reply[]> {
   try {
     const database = open();
     await database.transact("immediate", async (commit) => {
-      database.bulk.file();
       for (const call of calls)
         replies.push({ committed: await runOperation(database.connection, memory, call, () => {}) });
       commit();

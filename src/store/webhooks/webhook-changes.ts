@@ -5,17 +5,23 @@ import { LIMITS } from "../../protocol/limits.js";
 import { Problem } from "../../protocol/problem.js";
 import { HEALTHY } from "../../rules/retry-policy.js";
 import { applyChanges, type ConfigChanges, type WebhookConfig } from "../../rules/webhook-config.js";
-import { audit } from "../access/audit.js";
-import { Ledger, type Queue } from "../deliveries/ledger.js";
-import { firstWaiting, segmentsOf } from "../deliveries/placement.js";
+import { audit } from "../core/audit.js";
+import { checkEncryptionKey } from "../core/encryption-key.js";
+import { lockOrg } from "../core/org-lock.js";
+import { newPublicId } from "../core/public-id.js";
+import { freshVersion, isIn, type Transaction } from "../core/transaction.js";
 import { makeRetriesDue } from "../deliveries/requeue.js";
 import { patternWarnings } from "../events/catalog.js";
-import { checkEncryptionKey } from "../migrations.js";
-import { lockOrg } from "../org-lock.js";
-import { newPublicId } from "../public-id.js";
-import { freshVersion, isIn, type Transaction } from "../transaction.js";
-import { startJob } from "../upkeep/jobs.js";
-import { type LockedWebhook, lockWebhook, openSecrets, showWebhookById, type WebhookRef } from "./webhook-rows.js";
+import { startJob } from "../jobs/jobs.js";
+import { firstWaiting, segmentsOf } from "../rows/placement.js";
+import { type Queue, QueueChanges } from "../rows/queue-changes.js";
+import {
+  type LockedWebhook,
+  lockWebhook,
+  openSecrets,
+  showWebhookById,
+  type WebhookRef,
+} from "../rows/webhook-rows.js";
 import { resume, stop } from "./webhook-status.js";
 
 type WithWarnings = Webhook & { warnings: string[] };
@@ -51,7 +57,7 @@ function configColumns(tx: Transaction, publicId: string, { settings, secrets }:
 
 export async function saveConfig(
   tx: Transaction,
-  ledger: Ledger,
+  queueChanges: QueueChanges,
   { row, queue }: LockedWebhook,
   config: WebhookConfig,
 ): Promise<void> {
@@ -60,7 +66,7 @@ export async function saveConfig(
     .set(configColumns(tx, row.public_id, config))
     .where("id", "=", row.id)
     .execute();
-  ledger.invalidate(queue);
+  queueChanges.invalidate(queue);
 }
 
 export interface NewWebhook {
@@ -97,7 +103,7 @@ export async function createWebhook(
     next_sequence: firstSequence,
     tail: 0,
     backlog: 0,
-    outage: 0,
+    success_epoch: 0,
     highest_success_id: 0,
   };
   await tx.db
@@ -145,10 +151,10 @@ export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Pro
   const before = { settings, secrets: openSecrets(tx, row) };
   const after = applyChanges(before, update.changes);
   const fields = changedFields(before, after);
-  const ledger = new Ledger(tx);
+  const queueChanges = new QueueChanges(tx);
   if (fields.length > 0) {
     if (fields.includes("uid")) await requireFreeUid(tx, org.id, after.settings.uid);
-    await saveConfig(tx, ledger, webhook, after);
+    await saveConfig(tx, queueChanges, webhook, after);
     await rerouteOrg(tx, org.id);
     if (fields.includes("ordering")) await closeSegment(tx, queue, settings.ordering);
     if (fields.includes("url")) {
@@ -158,9 +164,9 @@ export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Pro
     await audit(tx, org, "webhook.updated", row.public_id, fields);
   }
   const changed = { ...webhook, settings: after.settings };
-  if (update.active === true && queue.status === "disabled") await resume(tx, ledger, changed, false);
-  if (update.active === false) await stop(tx, ledger, changed, "disabled", "manual");
-  await ledger.save();
+  if (update.active === true && queue.status === "disabled") await resume(tx, queueChanges, changed, false);
+  if (update.active === false) await stop(tx, queueChanges, changed, "disabled", "manual");
+  await queueChanges.save();
   const warnings = [...update.warnings, ...(await patternWarnings(tx, org.id, update.changes.events ?? []))];
   return { ...(await showWebhookById(tx, row.id)), warnings };
 }

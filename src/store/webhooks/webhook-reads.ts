@@ -2,8 +2,8 @@ import { sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
 import type { Webhook, WebhookStatus } from "../../protocol/api/webhooks.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { countFitting, type PageQuery, pageById } from "../paging.js";
-import { isIn, type Transaction } from "../transaction.js";
+import { countFitting, type PageQuery, pageById } from "../core/paging.js";
+import { isIn, type Transaction } from "../core/transaction.js";
 import {
   type Destination,
   requireWebhook,
@@ -13,7 +13,7 @@ import {
   showWebhookById,
   toDestination,
   type WebhookRef,
-} from "./webhook-rows.js";
+} from "../rows/webhook-rows.js";
 
 export interface WebhookQuery extends PageQuery {
   orgId: number | undefined;

@@ -1,19 +1,25 @@
 import type { Webhook } from "../../protocol/api/webhooks.js";
 import { generateSigningKey, publicKeyOf, type SignatureScheme, type SigningKeys } from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
-import { audit } from "../access/audit.js";
-import { Ledger } from "../deliveries/ledger.js";
-import type { Transaction } from "../transaction.js";
+import { audit } from "../core/audit.js";
+import type { Transaction } from "../core/transaction.js";
+import { QueueChanges } from "../rows/queue-changes.js";
+import {
+  type LockedWebhook,
+  lockWebhook,
+  openSecrets,
+  showWebhookById,
+  type WebhookRef,
+} from "../rows/webhook-rows.js";
 import { saveConfig } from "./webhook-changes.js";
-import { type LockedWebhook, lockWebhook, openSecrets, showWebhookById, type WebhookRef } from "./webhook-rows.js";
 
 async function replaceKeys(tx: Transaction, webhook: LockedWebhook, keys: SigningKeys, action: string): Promise<void> {
-  const ledger = new Ledger(tx);
-  await saveConfig(tx, ledger, webhook, {
+  const queueChanges = new QueueChanges(tx);
+  await saveConfig(tx, queueChanges, webhook, {
     settings: webhook.settings,
     secrets: { ...openSecrets(tx, webhook.row), keys },
   });
-  await ledger.save();
+  await queueChanges.save();
   await audit(tx, webhook.org, action, webhook.row.public_id);
 }
 

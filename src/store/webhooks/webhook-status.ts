@@ -1,12 +1,12 @@
 import { type SqlBool, sql } from "kysely";
 import type { StatusReason, Webhook } from "../../protocol/api/webhooks.js";
 import { HEALTHY } from "../../rules/retry-policy.js";
-import { audit } from "../access/audit.js";
-import { Ledger } from "../deliveries/ledger.js";
+import { audit } from "../core/audit.js";
+import type { Transaction } from "../core/transaction.js";
 import { makeRetriesDue, requeueOutage } from "../deliveries/requeue.js";
 import { publishNotices } from "../events/notices.js";
-import type { Transaction } from "../transaction.js";
-import { startJob } from "../upkeep/jobs.js";
+import { startJob } from "../jobs/jobs.js";
+import { QueueChanges } from "../rows/queue-changes.js";
 import {
   describeForNotice,
   type LockedWebhook,
@@ -14,11 +14,11 @@ import {
   selectWebhooks,
   showWebhookById,
   type WebhookRef,
-} from "./webhook-rows.js";
+} from "../rows/webhook-rows.js";
 
 export async function stop(
   tx: Transaction,
-  ledger: Ledger,
+  queueChanges: QueueChanges,
   { org, row, queue }: LockedWebhook,
   status: "paused" | "disabled",
   reason: StatusReason,
@@ -26,43 +26,43 @@ export async function stop(
   // Pausing a disabled webhook would start to queue for it again.
   if (queue.status === status || queue.status === "disabled") return;
   Object.assign(queue, { status, status_reason: reason, status_since: tx.now });
-  ledger.invalidate(queue);
+  queueChanges.invalidate(queue);
   await audit(tx, org, `webhook.${status}`, row.public_id);
 }
 
 export async function resume(
   tx: Transaction,
-  ledger: Ledger,
+  queueChanges: QueueChanges,
   webhook: LockedWebhook,
   skipBacklog: boolean,
 ): Promise<void> {
   const { org, row, queue } = webhook;
   Object.assign(queue, HEALTHY, { status: "active", status_reason: null, status_since: tx.now });
   if (skipBacklog) {
-    queue.outage++;
+    queue.success_epoch++;
     queue.segments = JSON.stringify([{ handling: "skip", through: queue.tail }]);
   } else {
     await makeRetriesDue(tx, queue);
-    await requeueOutage(tx, ledger, webhook);
+    await requeueOutage(tx, queueChanges, webhook);
   }
-  ledger.invalidate(queue);
+  queueChanges.invalidate(queue);
   await audit(tx, org, "webhook.resumed", row.public_id, skipBacklog ? ["skip_backlog"] : []);
 }
 
 export async function pauseWebhook(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
   const webhook = await lockWebhook(tx, ref);
-  const ledger = new Ledger(tx);
-  await stop(tx, ledger, webhook, "paused", "manual");
-  await ledger.save();
+  const queueChanges = new QueueChanges(tx);
+  await stop(tx, queueChanges, webhook, "paused", "manual");
+  await queueChanges.save();
   return showWebhookById(tx, webhook.row.id);
 }
 
 export async function resumeWebhook(tx: Transaction, request: WebhookRef & { skipBacklog: boolean }): Promise<Webhook> {
   const webhook = await lockWebhook(tx, request);
   const { webhook_id: webhookId, tail: through, backlog: total } = webhook.queue;
-  const ledger = new Ledger(tx);
-  await resume(tx, ledger, webhook, request.skipBacklog);
-  await ledger.save();
+  const queueChanges = new QueueChanges(tx);
+  await resume(tx, queueChanges, webhook, request.skipBacklog);
+  await queueChanges.save();
   if (request.skipBacklog) await startJob(tx, webhook.org, "skip_backlog", { webhookId, through, total, skipped: 0 });
   return showWebhookById(tx, webhookId);
 }
@@ -79,9 +79,9 @@ export async function disableStaleWebhook(tx: Transaction): Promise<boolean> {
   const webhook = await lockWebhook(tx, { orgId: stale.org_id, id: stale.public_id });
   const { org, queue } = webhook;
   if (queue.version !== stale.version) return true;
-  const ledger = new Ledger(tx);
-  await stop(tx, ledger, webhook, "disabled", "backlog_too_old");
-  await ledger.save();
+  const queueChanges = new QueueChanges(tx);
+  await stop(tx, queueChanges, webhook, "disabled", "backlog_too_old");
+  await queueChanges.save();
   const data = { webhook: describeForNotice(webhook, queue), delivery: null, last_answer: null };
   await publishNotices(tx, new Map([[org.id, org]]), [
     { orgId: org.id, webhookId: stale.id, type: "webhook.disabled", data },

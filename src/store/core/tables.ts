@@ -1,0 +1,258 @@
+import type { Generated, Selectable } from "kysely";
+import type { Role } from "../../protocol/access.js";
+import type { Job } from "../../protocol/api/common.js";
+import type { NoticeType } from "../../protocol/notices.js";
+import type { Health } from "../../rules/retry-policy.js";
+
+// Times are milliseconds since 1970, except those of events, which are microseconds. JSON is kept as text.
+
+type Flag = 0 | 1;
+
+interface Meta {
+  format: number;
+  /** A known text, sealed, which shows whether the encryption key is the right one. */
+  key_check: string;
+  /** Changes at a restore, which makes older feed cursors expire. */
+  generation: string;
+  /** Every event up to this time is committed, and no later one will be given such a time. */
+  feed_floor: number;
+  /** Retention has looked at every event up to this time. */
+  swept_through: number;
+  next_delivery_id: number;
+  /** Changes with the declared schemas. */
+  catalog_version: number;
+  first_key_made: Flag;
+}
+
+interface Orgs {
+  id: Generated<number>;
+  /** Null once deleted. The row stays, so that its id is never reused. */
+  uid: string | null;
+  name: string;
+  admin_emails: string;
+  allow_private: Flag;
+  created_at: number;
+  /** The time of the org's latest event. */
+  clock: Generated<number>;
+  /** The time of the latest event that has left the feed. */
+  expired_through: Generated<number>;
+  /** Delivery ids and queue positions come from a block that the org has reserved. */
+  next_delivery_id: Generated<number>;
+  delivery_id_limit: Generated<number>;
+  /** Changes with the org's subscriptions. */
+  routing_version: Generated<number>;
+}
+
+interface Keys {
+  id: Generated<number>;
+  public_id: string;
+  hash: string;
+  kind: "key" | "link" | "session";
+  /** For a link or session: the public id of the key that it came from. */
+  origin: string | null;
+  name: string;
+  role: Role;
+  scopes: string;
+  org_id: number | null;
+  created_at: number;
+  expires_at: number | null;
+}
+
+interface Webhooks {
+  id: Generated<number>;
+  public_id: string;
+  org_id: number;
+  uid: string | null;
+  created_at: number;
+  updated_at: number;
+  settings: string;
+  secrets: string;
+}
+
+/** What changes with each delivery, kept apart from the webhook so that many such rows share a page. */
+interface Queues extends Health {
+  webhook_id: number;
+  org_id: number;
+  /** Rises with each change that makes a lane's memory of the webhook or its deliveries stale. */
+  version: number;
+  /** The version at which the URL last changed. */
+  url_version: number;
+  next_sequence: number;
+  /** The latest position given out. */
+  tail: number;
+  backlog: number;
+  /** Rises at each success. Exhausted deliveries carry it, so a resume finds those given up since the last success. */
+  success_epoch: number;
+  last_success_at: number | null;
+  highest_success_id: number;
+  last_failed_id: number | null;
+  /** Earlier parts of the backlog that are handled in another way than the webhook's ordering says. */
+  segments: string | null;
+}
+
+interface Events {
+  org_id: number;
+  created_at: number;
+  id: string;
+  own_id: Flag;
+  type: string;
+  api_version: string;
+  object_type: string | null;
+  object_id: string | null;
+  erased: Flag;
+  size: number;
+  /** The event's deliveries have consecutive ids, one for each of `webhook_ids`. */
+  first_delivery_id: number;
+  webhook_ids: string;
+  data: string;
+}
+
+interface EventIndex {
+  index_key: number;
+  org_id: number;
+  created_at: number;
+}
+
+/** Events that have left the feed, but that a delivery still needs. */
+interface KeptEvents {
+  org_id: number;
+  created_at: number;
+  /** No delivery of it can expire until the retention time after this. */
+  kept_from: number;
+}
+
+interface EventTypes {
+  name: string;
+  declared: Flag;
+  description: string | null;
+  schema: string | null;
+  example: string | null;
+}
+
+export const STATUS = { pending: 0, retrying: 1, succeeded: 2, exhausted: 3, skipped: 4 } as const;
+export type StatusCode = (typeof STATUS)[keyof typeof STATUS];
+
+interface Deliveries {
+  webhook_id: number;
+  id: number;
+  /** Its place in the queue: its id, until a replay moves it. */
+  position: number;
+  sequence: number;
+  event_at: number;
+  type_term: number;
+  status: StatusCode;
+  /** With `per_object`, while it waits: the object's queue. */
+  queue_key: string | null;
+  /** When a retry is due. In the parallel orderings, 0 marks an untried delivery that nothing holds up. */
+  next_attempt_at: number | null;
+  attempts: number;
+  /** Attempts used of the current retry schedule. */
+  tries: number;
+  /** If exhausted: the queue's `success_epoch` at that time. */
+  success_epoch: number | null;
+  finished_at: number | null;
+  log: string | null;
+}
+
+interface Redeliveries {
+  id: Generated<number>;
+  webhook_id: number;
+  delivery_id: number;
+}
+
+interface Idempotency {
+  scope: string;
+  key: string;
+  org_id: number | null;
+  fingerprint: string;
+  /** Null while a call with an outside effect is under way. */
+  answer: string | null;
+  expires_at: number;
+}
+
+interface Jobs {
+  id: Generated<number>;
+  public_id: string;
+  org_id: number;
+  kind: Job["kind"];
+  state: string;
+  processed: number;
+  /** In thousandths. */
+  progress: number;
+  created_at: number;
+  stepped_at: number;
+  finished_at: number | null;
+}
+
+interface Mail {
+  webhook_id: number;
+  type: NoticeType;
+  org_id: number;
+  notice: string;
+  /** When it was queued or, later, sent. */
+  dated: number;
+  due_at: number | null;
+}
+
+interface Stats {
+  step: number;
+  /** A webhook's id, an org's id negated, or 0 for all. */
+  subject: number;
+  at: number;
+  succeeded: number;
+  failed: number;
+  total_ms: number;
+  max_ms: number;
+}
+
+interface Audit {
+  id: Generated<number>;
+  at: number;
+  org_id: number | null;
+  org: string | null;
+  actor_key_id: string | null;
+  actor_name: string;
+  action: string;
+  target: string;
+  fields: string;
+}
+
+/** SQL publishes that have not yet joined their org's order. Only PostgreSQL fills it. */
+interface Outbox {
+  id: Generated<number>;
+  org_id: number;
+  event_id: string | null;
+  type: string;
+  api_version: string | null;
+  object_type: string | null;
+  object_id: string | null;
+  idempotency_key: string | null;
+  /** Why it was refused. Such a row waits for an operator. */
+  rejection: string | null;
+  rejected_at: number | null;
+  size: number;
+  data: string;
+}
+
+export interface Tables {
+  meta: Meta;
+  orgs: Orgs;
+  keys: Keys;
+  webhooks: Webhooks;
+  queues: Queues;
+  events: Events;
+  event_index: EventIndex;
+  kept_events: KeptEvents;
+  event_types: EventTypes;
+  org_types: { org_id: number; name: string };
+  deliveries: Deliveries;
+  redeliveries: Redeliveries;
+  idempotency: Idempotency;
+  jobs: Jobs;
+  mail: Mail;
+  stats: Stats;
+  audit: Audit;
+  outbox: Outbox;
+}
+
+export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>;

@@ -1,0 +1,103 @@
+import { type Kysely, type RawBuilder, type SqlBool, sql } from "kysely";
+import { LRUCache } from "lru-cache";
+import type { NoticeData, NoticeType } from "../../protocol/notices.js";
+import type { DataCheck } from "../../rules/event-schema.js";
+import type { Router } from "../../rules/router.js";
+import type { Bulk, BulkRead } from "./bulk.js";
+import { Cipher } from "./cipher.js";
+import type { Tables } from "./tables.js";
+
+export interface StoreConfig {
+  encryptionKey: string;
+  apiVersion: string;
+  retrySchedule: number[];
+  retentionMs: number;
+  maxBacklogAgeMs: number | undefined;
+  mailEnabled: boolean;
+}
+
+/** All that differs between the databases, as seen from inside a transaction. */
+export interface Connection {
+  db: Kysely<Tables>;
+  /** Whether other servers, and SQL publishers, write to the database too. */
+  shared: boolean;
+  /** The rest of a condition that the value before it is one of these. */
+  among(values: readonly number[] | readonly string[]): RawBuilder<unknown>;
+  /** A subquery with the columns `first` and `second`. */
+  pairs(values: readonly (readonly [number | string, number | string])[]): RawBuilder<unknown>;
+  /** A condition on a table's rows that takes one look in its index for each of the `pairs`. */
+  lookUp(table: keyof Tables, columns: [string, string], pairs: RawBuilder<unknown>): RawBuilder<SqlBool>;
+  read<Found>(statement: BulkRead<Found>, ids: Iterable<number>): Promise<Found[]>;
+  /** Runs statements that touch different rows, in any order. */
+  write(bulks: Bulk[]): Promise<void>;
+  /** Waits until no other transaction can add events, and keeps it so. False if that takes too long. */
+  excludeWriters(): Promise<boolean>;
+  /** Throws `LeaseLost` unless the lease holds, and keeps it from being taken over until the commit. */
+  holdLease(lease: string): Promise<void>;
+  /** False if another transaction has this turn. */
+  takeTurn(task: "retention"): Promise<boolean>;
+}
+
+/** What lanes must hear of once a transaction has committed. The lists hold webhook ids. */
+export interface Changes {
+  /** Their settings or queues changed. */
+  changed: number[];
+  /** They have new deliveries. */
+  woken: number[];
+  /** They have new deliveries, which the publisher hands to this server's lanes itself. */
+  handedOff: number[];
+  notices: { orgId: number; type: NoticeType; data: NoticeData }[];
+  /** How many events were published, apart from notices. */
+  published: number;
+  /** There is a new job, or mail to send. */
+  hasTasks: boolean;
+}
+
+export interface Actor {
+  keyId: string | null;
+  name: string;
+}
+
+/** What lasts from one transaction to the next. Each cache is checked against a version in the database. */
+export function createMemory(config: StoreConfig) {
+  return {
+    config,
+    cipher: new Cipher(config.encryptionKey),
+    routers: new LRUCache<number, { version: number; router: Router }>({
+      maxSize: 50_000,
+      sizeCalculation: ({ router }) => router.size + 1,
+    }),
+    schemas: { version: -1, checks: new Map<string, DataCheck>() },
+    learnedTypes: new Set<string>(),
+  };
+}
+export type Memory = ReturnType<typeof createMemory>;
+
+export interface Transaction extends Connection, Memory {
+  now: number;
+  actor: Actor | undefined;
+  changes: Changes;
+  afterCommit: (() => void)[];
+}
+
+export function noChanges(): Changes {
+  return { changed: [], woken: [], handedOff: [], notices: [], published: 0, hasTasks: false };
+}
+
+export function isIn(tx: Connection, column: string, values: readonly number[] | readonly string[]) {
+  return sql<SqlBool>`${sql.ref(column)} ${tx.among(values)}`;
+}
+
+export function pairIsIn(
+  tx: Connection,
+  table: keyof Tables,
+  columns: [string, string],
+  values: Parameters<Connection["pairs"]>[0],
+) {
+  return tx.lookUp(table, columns, tx.pairs(values));
+}
+
+/** A version that no rolled-back transaction has used, as a counter's next value may have been. */
+export function freshVersion(): number {
+  return Math.floor(Math.random() * 2 ** 48);
+}

@@ -1,0 +1,155 @@
+import { type SqlBool, sql } from "kysely";
+import type { Stats, StatsRange } from "../../protocol/api/activity.js";
+import { formatMillis } from "../../protocol/time.js";
+import { bulkInsert } from "../core/bulk.js";
+import type { Row } from "../core/tables.js";
+import type { Transaction } from "../core/transaction.js";
+import { IS_WAITING } from "../rows/placement.js";
+import { requireWebhook } from "../rows/webhook-rows.js";
+
+const MINUTE = 60;
+const HOUR = 3600;
+const DAY = 86_400;
+
+/** For each range: the stored step that it is read from, and the step and number of its buckets. In seconds. */
+const RANGES: Record<StatsRange, { stored: number; step: number; count: number }> = {
+  "1h": { stored: MINUTE, step: MINUTE, count: 60 },
+  "24h": { stored: HOUR, step: HOUR, count: 24 },
+  "7d": { stored: HOUR, step: 6 * HOUR, count: 28 },
+  "30d": { stored: DAY, step: DAY, count: 30 },
+};
+const LIFE_OF_STEP = new Map([
+  [MINUTE, HOUR + MINUTE],
+  [HOUR, 8 * DAY],
+  [DAY, 31 * DAY],
+]);
+
+export type Figures = Pick<Row<"stats">, "succeeded" | "failed" | "total_ms" | "max_ms">;
+export type AttemptCounts = Figures & { orgId: number; webhookId: number };
+
+const noFigures = (): Figures => ({ succeeded: 0, failed: 0, total_ms: 0, max_ms: 0 });
+
+function add(sum: Figures, more: Figures): void {
+  sum.succeeded += more.succeeded;
+  sum.failed += more.failed;
+  sum.total_ms += more.total_ms;
+  sum.max_ms = Math.max(sum.max_ms, more.max_ms);
+}
+
+const addStats = bulkInsert(
+  "stats",
+  ["step", "subject", "at", "succeeded", "failed", "total_ms", "max_ms"],
+  `on conflict (step, subject, at) do update set
+    succeeded = stats.succeeded + excluded.succeeded, failed = stats.failed + excluded.failed,
+    total_ms = stats.total_ms + excluded.total_ms,
+    max_ms = case when stats.max_ms > excluded.max_ms then stats.max_ms else excluded.max_ms end`,
+);
+
+const startOfStep = (millis: number, step: number) => millis - (millis % (step * 1000));
+
+/** Adds attempts to the sums of their webhook, their org and the whole, so that reading any of them is quick. */
+export async function addAttemptCounts(tx: Transaction, allCounts: AttemptCounts[]): Promise<void> {
+  const sums = new Map<number, Figures>();
+  for (const counts of allCounts) {
+    for (const subject of [counts.webhookId, -counts.orgId, 0]) {
+      const sum = sums.get(subject) ?? noFigures();
+      add(sum, counts);
+      sums.set(subject, sum);
+    }
+  }
+  // Sorted, so that two servers take the same rows in the same order.
+  const sorted = [...sums].sort(([a], [b]) => a - b);
+  const rows = [...LIFE_OF_STEP.keys()].flatMap((step) =>
+    sorted.map(([subject, sum]) => ({ step, subject, at: startOfStep(tx.now, step), ...sum })),
+  );
+  await tx.write([addStats(rows)]);
+}
+
+export function oldStats(tx: Transaction) {
+  return [...LIFE_OF_STEP].map(([step, life]) => sql<SqlBool>`step = ${step} and at < ${tx.now - life * 1000}`);
+}
+
+function showFigures({ succeeded, failed, total_ms, max_ms }: Figures) {
+  const attempts = succeeded + failed;
+  const mean = attempts === 0 ? null : Math.round((total_ms / attempts) * 10) / 10;
+  return { succeeded, failed, mean_duration_ms: mean, max_duration_ms: attempts === 0 ? null : max_ms };
+}
+
+async function countWebhooks(tx: Transaction, which: ReturnType<typeof sql<SqlBool>>) {
+  const count = (condition: string) => sql<number>`count(*) filter (where ${sql.raw(condition)})`;
+  return tx.db
+    .selectFrom("queues")
+    .select([
+      count("status = 'active'").as("active"),
+      count("status = 'paused'").as("paused"),
+      count("status = 'disabled'").as("disabled"),
+      count("failures > 0").as("failing"),
+      sql<number>`cast(coalesce(sum(backlog), 0) as bigint)`.as("backlog"),
+    ])
+    .where(which)
+    .executeTakeFirstOrThrow();
+}
+
+export async function readStats(
+  tx: Transaction,
+  query: { orgId: number | undefined; webhookId: string | undefined; range: StatsRange },
+): Promise<Stats> {
+  const { orgId, webhookId: id } = query;
+  const webhookId =
+    orgId === undefined || id === undefined ? undefined : (await requireWebhook(tx, { orgId, id })).row.id;
+  const { stored, step, count } = RANGES[query.range];
+  const start = startOfStep(tx.now, step) - (count - 1) * step * 1000;
+  const subject = webhookId ?? (orgId === undefined ? 0 : -orgId);
+  const rows = await tx.db
+    .selectFrom("stats")
+    .selectAll()
+    .where("step", "=", stored)
+    .where("subject", "=", subject)
+    .where("at", ">=", start)
+    .execute();
+  const buckets = Array.from({ length: count }, noFigures);
+  const totals = noFigures();
+  for (const row of rows) {
+    const bucket = buckets[Math.floor((row.at - start) / (step * 1000))];
+    if (bucket) for (const sum of [bucket, totals]) add(sum, row);
+  }
+
+  let which = sql<SqlBool>`true`;
+  if (webhookId !== undefined) which = sql`webhook_id = ${webhookId}`;
+  else if (orgId !== undefined) which = sql`webhook_id in (select id from webhooks where org_id = ${orgId})`;
+  const { backlog, ...webhooks } = await countWebhooks(tx, which);
+  return {
+    step_seconds: step,
+    totals: showFigures(totals),
+    buckets: buckets.map((bucket, at) => ({ at: formatMillis(start + at * step * 1000), ...showFigures(bucket) })),
+    webhooks,
+    backlog,
+  };
+}
+
+/** The state of all queues, for metrics. `oldest` is the time of the oldest event at the head of a queue. */
+export async function readGauges(tx: Transaction) {
+  const head = sql`(
+    select event_at from deliveries where deliveries.webhook_id = queues.webhook_id and ${IS_WAITING}
+    order by position limit 1
+  )`;
+  const byStatus = await tx.db
+    .selectFrom("queues")
+    .select([
+      "status",
+      sql<number>`cast(sum(backlog) as bigint)`.as("backlog"),
+      sql<number | null>`min(${head})`.as("oldest"),
+    ])
+    .where("backlog", ">", 0)
+    .groupBy("status")
+    .execute();
+  const rejected = tx.db
+    .selectFrom("outbox")
+    .select((eb) => eb.fn.countAll<number>().as("count"))
+    .where("rejection", "is not", null);
+  return {
+    byStatus,
+    webhooks: await countWebhooks(tx, sql`true`),
+    rejectedEvents: (await rejected.executeTakeFirstOrThrow()).count,
+  };
+}

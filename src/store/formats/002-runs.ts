@@ -1,0 +1,34 @@
+// Format 2. It is not released yet, and freezes when it is. `core/tables.ts` says what the columns mean.
+
+import { CompiledQuery, sql } from "kysely";
+import type { Format } from "./format.js";
+
+/** On SQLite format 1 put off some writes, as statements for its own tables. They must run while those still exist. */
+const applyDeferredWrites: Format = async ({ kind, db, runScript }) => {
+  if (kind !== "sqlite") return;
+  const { rows: entries } = await sql<{ statement: string; rows: string }>`
+    select statement, rows from unfiled order by id`.execute(db);
+  for (const { statement, rows } of entries) {
+    for (const row of JSON.parse(rows)) await db.executeQuery(CompiledQuery.raw(statement, row));
+  }
+  await runScript("drop table unfiled");
+};
+
+const renameColumns: Format = async ({ runScript }) => {
+  await runScript(`
+    alter table event_terms rename to event_index;
+    alter table event_index rename column term to index_key;
+    alter table queues rename column outage to success_epoch;
+    alter table deliveries rename column outage to success_epoch;
+  `);
+};
+
+const STEPS: Format[] = [
+  applyDeferredWrites,
+  renameColumns,
+  // The steps run in this order.
+];
+
+export const runs: Format = async (upgrade) => {
+  for (const step of STEPS) await step(upgrade);
+};

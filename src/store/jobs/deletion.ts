@@ -1,0 +1,76 @@
+import { type SqlBool, sql } from "kysely";
+import { bulkDelete, bulkUpdate } from "../core/bulk.js";
+import type { Tables } from "../core/tables.js";
+import { pairIsIn, type Transaction } from "../core/transaction.js";
+import { type EventHeader, HEADER_COLUMNS } from "../rows/event-rows.js";
+import { indexRows } from "../rows/index-keys.js";
+import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
+
+export const deleteDeliveries = bulkDelete("deliveries", ["webhook_id", "id"]);
+const deleteEventRows = bulkDelete("events", ["org_id", "created_at"]);
+export const deleteKeptRows = bulkDelete("kept_events", ["org_id", "created_at"]);
+const deleteIndexRows = bulkDelete("event_index", ["index_key", "org_id", "created_at"]);
+const recheckKept = bulkUpdate("kept_events", ["org_id", "created_at"], ["kept_from"]);
+
+export const deleteEvents = (events: EventHeader[]) => [deleteEventRows(events), deleteIndexRows(indexRows(events))];
+
+/** Withdraws the extra attempts that were asked for of these deliveries. */
+export async function cancelRedeliveries(tx: Transaction, keys: [webhookId: number, id: number][]): Promise<void> {
+  await tx.db
+    .deleteFrom("redeliveries")
+    .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
+    .execute();
+}
+
+/** Deletes a step's worth of a table's rows that meet a condition, and says how many. */
+export async function deleteSome(
+  tx: Transaction,
+  table: keyof Tables,
+  keys: string[],
+  condition: ReturnType<typeof sql<SqlBool>>,
+): Promise<number> {
+  const [name, columns] = [sql.table(table), sql.join(keys.map((key) => sql.ref(key)))];
+  const { numAffectedRows } = await sql`
+    delete from ${name} where (${columns}) in (select ${columns} from ${name} where ${condition} limit ${ROWS_PER_STEP})`.execute(
+    tx.db,
+  );
+  return Number(numAffectedRows);
+}
+
+export const deleteWebhooksStep: JobStep<{ webhookIds: number[] }> = async (tx, org, { webhookIds }) => {
+  const [webhookId] = webhookIds;
+  if (webhookId === undefined) return { processed: 0, done: true };
+  const rows = await tx.db
+    .selectFrom("deliveries")
+    .select(["webhook_id", "id", "event_at"])
+    .where("webhook_id", "=", webhookId)
+    .orderBy("id")
+    .limit(ROWS_PER_STEP)
+    .execute();
+  // An event that was kept only for one of these can go at the next sweep.
+  const kept = rows
+    .filter((row) => row.event_at <= org.expired_through)
+    .map((row) => ({ org_id: org.id, created_at: row.event_at, kept_from: 0 }));
+  await tx.write([deleteDeliveries(rows), recheckKept(kept)]);
+  if (rows.length < ROWS_PER_STEP) webhookIds.shift();
+  return { processed: rows.length, done: webhookIds.length === 0 };
+};
+
+export const deleteOrgStep: JobStep<{ webhookIds: number[] }> = async (tx, org, state) => {
+  if (state.webhookIds.length > 0) return { ...(await deleteWebhooksStep(tx, org, state)), done: false };
+  const events = await tx.db
+    .selectFrom("events")
+    .select(HEADER_COLUMNS)
+    .where("org_id", "=", org.id)
+    .orderBy("created_at")
+    .limit(ROWS_PER_STEP)
+    .execute();
+  await tx.write([...deleteEvents(events), deleteKeptRows(events)]);
+  if (events.length === ROWS_PER_STEP) return { processed: 0, done: false };
+  const ofOrg = sql<SqlBool>`org_id = ${org.id}`;
+  const rest = [
+    await deleteSome(tx, "org_types", ["org_id", "name"], ofOrg),
+    await deleteSome(tx, "outbox", ["id"], ofOrg),
+  ];
+  return { processed: 0, done: rest.every((count) => count < ROWS_PER_STEP) };
+};

@@ -1,0 +1,133 @@
+import { sql } from "kysely";
+import type { Webhook } from "../../protocol/api/webhooks.js";
+import type { NoticeData } from "../../protocol/notices.js";
+import { notFound } from "../../protocol/problem.js";
+import { publicKeyOf } from "../../protocol/secrets.js";
+import { formatMillis } from "../../protocol/time.js";
+import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
+import type { VisibleSettings, WebhookSecrets } from "../../rules/webhook-config.js";
+import { lockOrg } from "../core/org-lock.js";
+import { isIn, type Transaction } from "../core/transaction.js";
+import type { Queue } from "./queue-changes.js";
+
+export interface WebhookRef {
+  orgId: number;
+  /** The public id, or the uid. */
+  id: string;
+}
+
+export function selectWebhooks(tx: Transaction) {
+  return tx.db
+    .selectFrom("webhooks")
+    .innerJoin("queues", "queues.webhook_id", "webhooks.id")
+    .innerJoin("orgs", "orgs.id", "webhooks.org_id")
+    .selectAll("queues")
+    .select(["webhooks.id", "public_id", "webhooks.created_at", "updated_at", "settings", "secrets"])
+    .select(["orgs.uid as org", "allow_private"]);
+}
+export type WebhookRow = Awaited<ReturnType<ReturnType<typeof selectWebhooks>["execute"]>>[number];
+
+export function openWebhook(row: WebhookRow) {
+  return { row, queue: row as Queue, settings: JSON.parse(row.settings) as VisibleSettings };
+}
+
+export function openSecrets(tx: Transaction, row: Pick<WebhookRow, "public_id" | "secrets">): WebhookSecrets {
+  return tx.cipher.open(row.secrets, row.public_id);
+}
+
+export async function requireWebhook(tx: Transaction, { orgId, id }: WebhookRef) {
+  const named = selectWebhooks(tx).where(id.startsWith("wh_") ? "public_id" : "webhooks.uid", "=", id);
+  const row = await named.where("webhooks.org_id", "=", orgId).executeTakeFirst();
+  if (!row) throw notFound("webhook");
+  return openWebhook(row);
+}
+
+export async function lockWebhook(tx: Transaction, ref: WebhookRef) {
+  const org = await lockOrg(tx, ref.orgId);
+  return { org, ...(await requireWebhook(tx, ref)) };
+}
+export type LockedWebhook = Awaited<ReturnType<typeof lockWebhook>>;
+
+export async function readWebhooks(tx: Transaction, ids: number[]) {
+  const rows =
+    ids.length === 0
+      ? []
+      : await selectWebhooks(tx)
+          .where(isIn(tx, "webhooks.id", ids))
+          .execute();
+  return new Map(rows.map((row) => [row.id, openWebhook(row)]));
+}
+
+export function describeForNotice(
+  { row, settings }: ReturnType<typeof openWebhook>,
+  queue: Queue,
+): NoticeData["webhook"] {
+  const { status, status_reason, failures } = queue;
+  // A query string often holds a token, and notices travel further than the webhook's own page.
+  return {
+    id: row.public_id,
+    url: settings.url.replace(/\?.*/, ""),
+    status,
+    status_reason,
+    consecutive_failures: failures,
+  };
+}
+
+const timeOrNull = (millis: number | null | undefined) => (millis ? formatMillis(millis) : null);
+
+export function selectShownWebhooks(tx: Transaction) {
+  return selectWebhooks(tx).select(
+    sql<number | null>`(
+      select min(next_attempt_at) from deliveries
+      where webhook_id = webhooks.id and next_attempt_at >= case when queues.probe_at is null then 1 else 0 end
+    )`.as("retry_at"),
+  );
+}
+
+/** A probe waits both for its pause to end and for a delivery that may go, which can be an untried one. */
+function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: WebhookRow & { retry_at: number | null }) {
+  return probe_at === null ? retry_at : Math.max(probe_at, retry_at ?? 0, tx.now);
+}
+
+export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: number | null }): Webhook {
+  const { settings } = openWebhook(row);
+  const { current, previous } = openSecrets(tx, row).keys;
+  return {
+    id: row.public_id,
+    org: row.org ?? "",
+    org_id: row.org_id,
+    ...settings,
+    header_prefix: settings.header_prefix ?? DEFAULT_HEADER_PREFIX[settings.format],
+    signature_scheme: current.privateKey ? "ed25519" : "hmac",
+    public_key: publicKeyOf(current),
+    previous_secret_expires_at: previous && previous.expiresAt > tx.now ? formatMillis(previous.expiresAt) : null,
+    status: row.status,
+    status_reason: row.status_reason,
+    active: row.status !== "disabled",
+    consecutive_failures: row.failures,
+    backlog: row.backlog,
+    next_attempt_at: row.status === "active" && row.backlog > 0 ? timeOrNull(nextAttemptAt(tx, row)) : null,
+    last_success_at: timeOrNull(row.last_success_at),
+    created_at: formatMillis(row.created_at),
+    updated_at: formatMillis(row.updated_at),
+  };
+}
+
+export async function showWebhookById(tx: Transaction, id: number): Promise<Webhook> {
+  return showWebhook(tx, await selectShownWebhooks(tx).where("webhooks.id", "=", id).executeTakeFirstOrThrow());
+}
+
+/** All that is needed to send to a webhook. */
+export interface Destination {
+  publicId: string;
+  orgId: number;
+  allowPrivate: boolean;
+  version: number;
+  settings: VisibleSettings;
+  secrets: WebhookSecrets;
+}
+
+export function toDestination(tx: Transaction, { row, settings }: ReturnType<typeof openWebhook>): Destination {
+  const { public_id: publicId, org_id: orgId, version } = row;
+  return { publicId, orgId, allowPrivate: row.allow_private === 1, version, settings, secrets: openSecrets(tx, row) };
+}
