@@ -32,27 +32,33 @@ export interface WebhookConfig {
 
 export type ConfigChanges = Partial<Omit<WebhookSettings, "url">> & { target?: Target | undefined };
 
+const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
+  events: [],
+  uid: null,
+  description: null,
+  payload: "full",
+  format: "standard",
+  header_prefix: null,
+  ordering: "strict",
+  max_in_flight: 16,
+  rate_limit: null,
+  retry_schedule: null,
+  filter: null,
+  headers: null,
+  legacy_signature: null,
+  header_names: null,
+};
+
 export function defaultConfig(target: Target, key: SigningKey): WebhookConfig {
   return {
-    settings: {
-      url: target.display,
-      events: [],
-      uid: null,
-      description: null,
-      payload: "full",
-      format: "standard",
-      header_prefix: null,
-      ordering: "strict",
-      max_in_flight: 16,
-      rate_limit: null,
-      retry_schedule: null,
-      filter: null,
-      headers: null,
-      legacy_signature: null,
-      header_names: null,
-    },
+    settings: { url: target.display, ...DEFAULT_SETTINGS },
     secrets: { target, headers: {}, keys: { current: key } },
   };
+}
+
+/** Reads a webhook's stored settings. A setting that was added to Inturn after they were saved takes its default. */
+export function parseStoredSettings(stored: string): VisibleSettings {
+  return { ...DEFAULT_SETTINGS, ...JSON.parse(stored) };
 }
 
 /** A form that was filled from a read sends redacted values back: those keep what is stored. */

@@ -1,5 +1,5 @@
 import { Router } from "../../rules/router.js";
-import type { VisibleSettings } from "../../rules/webhook-config.js";
+import { parseStoredSettings } from "../../rules/webhook-config.js";
 import { type Bulk, bulkInsert } from "../core/bulk.js";
 import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../core/org-lock.js";
 import type { Transaction } from "../core/transaction.js";
@@ -36,7 +36,7 @@ async function readRouter(tx: Transaction, org: LockedOrg): Promise<Router> {
     .execute();
   const router = new Router(
     webhooks.map(({ id, settings }) => {
-      const { events, filter, ordering } = JSON.parse(settings) as VisibleSettings;
+      const { events, filter, ordering } = parseStoredSettings(settings);
       return { webhookId: id, events, filter, ordering };
     }),
   );

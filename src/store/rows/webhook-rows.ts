@@ -5,7 +5,7 @@ import { notFound } from "../../protocol/problem.js";
 import { publicKeyOf } from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
-import type { VisibleSettings, WebhookSecrets } from "../../rules/webhook-config.js";
+import { parseStoredSettings, type VisibleSettings, type WebhookSecrets } from "../../rules/webhook-config.js";
 import { lockOrg } from "../core/org-lock.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import type { Queue } from "./queue-changes.js";
@@ -28,7 +28,7 @@ export function selectWebhooks(tx: Transaction) {
 export type WebhookRow = Awaited<ReturnType<ReturnType<typeof selectWebhooks>["execute"]>>[number];
 
 export function openWebhook(row: WebhookRow) {
-  return { row, queue: row as Queue, settings: JSON.parse(row.settings) as VisibleSettings };
+  return { row, queue: row as Queue, settings: parseStoredSettings(row.settings) };
 }
 
 export function openSecrets(tx: Transaction, row: Pick<WebhookRow, "public_id" | "secrets">): WebhookSecrets {
