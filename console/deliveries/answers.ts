@@ -1,6 +1,6 @@
 import type { Attempt } from "../../src/client/index.js";
 
-export type Outcome = Pick<Attempt, "status_code" | "error">;
+export type Outcome = Pick<Attempt, "ok" | "status_code" | "error">;
 
 const PHRASES: Record<number, string> = {
   200: "OK",
@@ -24,12 +24,12 @@ const PHRASES: Record<number, string> = {
   504: "Gateway Timeout",
 };
 
-export function isSuccess({ status_code }: Outcome): boolean {
-  return status_code !== null && status_code >= 200 && status_code < 300;
+export function isSuccess({ ok }: Outcome): boolean {
+  return ok;
 }
 
-export function summarize({ status_code, error }: Outcome): string {
-  return status_code === null ? (error ?? "No answer") : `${status_code} ${PHRASES[status_code] ?? ""}`.trim();
+export function summarize({ status_code, error }: Omit<Outcome, "ok">): string {
+  return status_code === null ? (error ?? "Delivered") : `${status_code} ${PHRASES[status_code] ?? ""}`.trim();
 }
 
 /** The likeliest cause of a failed attempt, and what to do about it. */

@@ -1,6 +1,7 @@
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import type { StatusReason, WebhookStatus } from "../protocol/api/webhooks.js";
 import type { NoticeType } from "../protocol/notices.js";
+import type { AttemptResult } from "./attempt-result.js";
 
 const FAILURES_BEFORE_NOTICE = 3;
 const FAILURES_BEFORE_PAUSE = 10;
@@ -18,12 +19,10 @@ export interface Health {
   probe_at: number | null;
 }
 
-export interface AttemptResult {
-  statusCode: number | null;
-  /** When the attempt ended. */
+export interface JudgedAttempt {
+  result: Pick<AttemptResult, "kind" | "retryAfterMs">;
   endedAt: number;
-  retryAfterMs: number | undefined;
-  /** From 0 to 1. */
+  /** From 0 to 1. It spreads out retries, and is an argument so that the policy stays a pure function. */
   random: number;
 }
 
@@ -48,34 +47,31 @@ export interface Step {
 
 export const HEALTHY = { failures: 0, failing_since: null, probe_at: null } as const;
 
-export function isSuccess(statusCode: number | null): boolean {
-  return statusCode !== null && statusCode >= 200 && statusCode < 300;
-}
-
 /** Decides what an attempt's result means for its delivery and its webhook. */
-export function nextStep(situation: Situation, result: AttemptResult): Step {
+export function nextStep(situation: Situation, attempt: JudgedAttempt): Step {
   const { health } = situation;
-  if (isSuccess(result.statusCode)) {
+  const { kind } = attempt.result;
+  if (kind === "delivered") {
     const notices: NoticeType[] = health.failures >= FAILURES_BEFORE_NOTICE ? ["webhook.recovered"] : [];
     return { health: { ...health, ...HEALTHY }, delivery: { status: "succeeded" }, notices };
   }
-  if (result.statusCode === 410 && health.status !== "disabled") {
+  if (kind === "gone" && health.status !== "disabled") {
     return {
-      health: { ...health, status: "disabled", status_reason: "gone", status_since: result.endedAt },
+      health: { ...health, status: "disabled", status_reason: "gone", status_since: attempt.endedAt },
       delivery: { status: "unchanged" },
       notices: ["webhook.disabled"],
     };
   }
-  if (result.statusCode === 410 || !situation.counts) return { health, delivery: { status: "unchanged" }, notices: [] };
-  return afterFailure(situation, result);
+  if (kind === "gone" || !situation.counts) return { health, delivery: { status: "unchanged" }, notices: [] };
+  return afterFailure(situation, attempt);
 }
 
-function afterFailure({ health: before, ordering, schedule, tries }: Situation, result: AttemptResult): Step {
-  const now = result.endedAt;
+function afterFailure({ health: before, ordering, schedule, tries }: Situation, attempt: JudgedAttempt): Step {
+  const now = attempt.endedAt;
   const failingSince = before.failing_since ?? now;
   const health: Health = { ...before, failures: before.failures + 1, failing_since: failingSince };
   const notices: NoticeType[] = health.failures === FAILURES_BEFORE_NOTICE ? ["webhook.failing"] : [];
-  const asked = result.statusCode === 429 || result.statusCode === 503 ? (result.retryAfterMs ?? 0) : 0;
+  const asked = attempt.result.retryAfterMs ?? 0;
   const parallel = ordering !== "strict";
 
   // During an outage the fault is the receiver's, so a probe uses up none of its delivery's attempts.
@@ -84,7 +80,7 @@ function afterFailure({ health: before, ordering, schedule, tries }: Situation, 
   let delivery: DeliveryStep = { status: "exhausted" };
   if (pause === undefined) notices.push("webhook.delivery_exhausted");
   else {
-    const jittered = Math.round(pause * (1 + JITTER * (2 * result.random - 1)));
+    const jittered = Math.round(pause * (1 + JITTER * (2 * attempt.random - 1)));
     delivery = {
       status: "retrying",
       tries: isProbe ? tries : tries + 1,

@@ -1,5 +1,4 @@
-import { isSuccess } from "../rules/retry-policy.js";
-import type { Outcome } from "../store/deliveries/record.js";
+import type { FinishedAttempt } from "../store/deliveries/record.js";
 import type { AttemptCounts } from "../store/deliveries/stats.js";
 import type { Store } from "../store/store.js";
 
@@ -9,13 +8,13 @@ export class AttemptCounter {
 
   constructor(private readonly store: Store) {}
 
-  add({ webhookId, orgId, statusCode, durationMs }: Outcome): void {
+  add({ webhookId, orgId, result: { kind, durationMs } }: FinishedAttempt): void {
     let counts = this.#byWebhook.get(webhookId);
     if (!counts) {
       counts = { webhookId, orgId, succeeded: 0, failed: 0, total_ms: 0, max_ms: 0 };
       this.#byWebhook.set(webhookId, counts);
     }
-    counts[isSuccess(statusCode) ? "succeeded" : "failed"]++;
+    counts[kind === "delivered" ? "succeeded" : "failed"]++;
     counts.total_ms += Math.round(durationMs);
     counts.max_ms = Math.max(counts.max_ms, Math.round(durationMs));
   }

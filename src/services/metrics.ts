@@ -1,8 +1,7 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import type { Clock } from "../delivery/clock.js";
-import { isSuccess } from "../rules/retry-policy.js";
 import type { QueuedDelivery } from "../store/deliveries/read-queue.js";
-import type { Outcome } from "../store/deliveries/record.js";
+import type { FinishedAttempt } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
 import { createDistribution } from "./distribution.js";
 
@@ -67,11 +66,13 @@ export class Metrics {
     this.#errors.inc();
   }
 
-  countAttempt({ statusCode, durationMs, number, at }: Outcome, { event }: QueuedDelivery): void {
+  countAttempt({ result, at }: FinishedAttempt, deliveries: readonly QueuedDelivery[]): void {
+    const { kind, statusCode, durationMs } = result;
     // Plain numbers until the scrape, since a labelled counter hashes its labels at each step.
-    this.#attemptsBy[statusCode === null ? "no_answer" : isSuccess(statusCode) ? "success" : "http_error"]++;
+    this.#attemptsBy[kind === "delivered" ? "success" : statusCode === null ? "no_answer" : "http_error"]++;
     this.#duration.observe(durationMs / 1000);
-    if (number === 1) this.#latency.observe(Math.max(0, at / 1000 - event.createdAt / 1e6));
+    for (const { attempts, event } of deliveries)
+      if (attempts === 0) this.#latency.observe(Math.max(0, at / 1000 - event.createdAt / 1e6));
   }
 
   async render(): Promise<string> {

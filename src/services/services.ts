@@ -1,5 +1,6 @@
 import type { Clock } from "../delivery/clock.js";
-import { createSend } from "../delivery/destinations/http/sender.js";
+import { failingOnThrow } from "../delivery/destinations/destination.js";
+import { openHttpDestination } from "../delivery/destinations/http/http-destination.js";
 import { Transport } from "../delivery/destinations/http/transport.js";
 import { Dispatcher } from "../delivery/lanes/dispatcher.js";
 import { AddressGuard } from "../delivery/network/address-guard.js";
@@ -7,7 +8,6 @@ import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { NOTICE_DESCRIPTIONS } from "../protocol/notices.js";
 import { Repeater } from "../store/core/repeater.js";
 import type { Changes } from "../store/core/transaction.js";
-import type { Destination } from "../store/rows/webhook-rows.js";
 import type { Store } from "../store/store.js";
 import { AttemptCounter } from "./attempt-counter.js";
 import { BackgroundTasks } from "./background-tasks.js";
@@ -82,10 +82,11 @@ export class Services {
       timeoutMs: settings.deliveryTimeout,
       maxIdleSockets: sockets.idle,
     });
+    const http = { transport: this.#transport, userAgent: settings.userAgent, clock };
     const sending = {
       store,
       clock,
-      createSend: (to: Destination) => createSend(this.#transport, settings.userAgent, to),
+      openDestination: failingOnThrow((config) => openHttpDestination(http, config)),
     };
     this.webhooks = new WebhookService({ ...settings, ...sending, guard });
     this.dispatcher = new Dispatcher({
@@ -94,9 +95,9 @@ export class Services {
       attemptTimeoutMs: settings.deliveryTimeout,
       onError: this.reportError,
       onOutbox: (orgIds) => this.#background?.drain(orgIds),
-      onAttempt: (outcome, delivery) => {
-        this.attemptCounter.add(outcome);
-        this.metrics.countAttempt(outcome, delivery);
+      onAttempt: (attempt, deliveries) => {
+        this.attemptCounter.add(attempt);
+        this.metrics.countAttempt(attempt, deliveries);
       },
     });
     this.publisher = new Publisher(store, this.keysAndOrgs, this.dispatcher, settings.apiVersion);

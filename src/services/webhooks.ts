@@ -1,5 +1,5 @@
 import type { Clock } from "../delivery/clock.js";
-import type { Send } from "../delivery/destinations/http/sender.js";
+import type { OpenDestination } from "../delivery/destinations/destination.js";
 import type { AddressGuard } from "../delivery/network/address-guard.js";
 import { parseTargetUrl } from "../delivery/network/target-url.js";
 import type { Org } from "../protocol/api/orgs.js";
@@ -9,9 +9,8 @@ import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
 import { newEventId } from "../rules/event-identity.js";
-import { isSuccess } from "../rules/retry-policy.js";
 import { applyChanges, defaultConfig } from "../rules/webhook-config.js";
-import type { Destination, WebhookRef } from "../store/rows/webhook-rows.js";
+import type { DestinationConfig, WebhookRef } from "../store/rows/webhook-rows.js";
 import type { CallContext, ResultOf, Store } from "../store/store.js";
 import { createRateLimit } from "./rate-limit.js";
 
@@ -19,7 +18,7 @@ export interface WebhookServiceOptions {
   store: Store;
   guard: AddressGuard;
   clock: Clock;
-  createSend(destination: Destination): Send;
+  openDestination: OpenDestination;
   defaultOrdering: Ordering;
   apiVersion: string;
 }
@@ -78,9 +77,9 @@ export class WebhookService {
     return answer;
   }
 
-  async #sendTest(destination: Destination, { type, data }: { type: string; data: string }): Promise<TestResult> {
-    const { clock, createSend, apiVersion } = this.options;
-    const { orgId } = destination;
+  async #sendTest(config: DestinationConfig, { type, data }: { type: string; data: string }): Promise<TestResult> {
+    const { clock, openDestination, apiVersion } = this.options;
+    const { orgId, settings } = config;
     this.#limitTests(orgId);
     const now = clock.now();
     const event = {
@@ -93,9 +92,14 @@ export class WebhookService {
       objectId: null,
       data,
     };
-    const answer = await createSend(destination)(event, { deliveryId: 0, sequence: 0, number: 1, test: true, now });
+    const answer = await openDestination(config).send({
+      deliveries: [{ id: 0, position: 0, sequence: 0, attempts: 0, event }],
+      ordering: settings.ordering,
+      test: true,
+      now,
+    });
     return {
-      ok: isSuccess(answer.statusCode),
+      ok: answer.kind === "delivered",
       status_code: answer.statusCode,
       duration_ms: Math.round(answer.durationMs),
       response_body: answer.statusCode === null ? null : answer.responseBody,

@@ -1,10 +1,10 @@
 import { request } from "undici";
 import type { EventOf } from "../../client/index.js";
 import { wait } from "../../client/wait.js";
+import { kindOfStatus } from "../../delivery/destinations/http/http-destination.js";
 import type { TargetUrl } from "../../delivery/network/target-url.js";
 import { parseMicros } from "../../protocol/time.js";
 import type { RequestBuilder, WireEvent, WireRequest } from "../../protocol/wire.js";
-import { isSuccess } from "../../rules/retry-policy.js";
 import { describeAnswer } from "../delivery-view.js";
 import { type Forwarded, RETRIES, RETRY_PAUSE_MS } from "./forwarding.js";
 
@@ -49,7 +49,8 @@ async function deliver(forwarder: Forwarder, event: WireEvent, sequence: number)
     const attempt = { deliveryId: sequence, sequence, number, test: false, now: Date.now() };
     const result = await post(forwarder, forwarder.buildRequest(event, attempt));
     if (result.status_code !== null) refusals++;
-    const status = isSuccess(result.status_code) ? "succeeded" : refusals > RETRIES ? "exhausted" : "retrying";
+    const status =
+      kindOfStatus(result.status_code) === "delivered" ? "succeeded" : refusals > RETRIES ? "exhausted" : "retrying";
     const answer = describeAnswer(result);
     if (status !== "retrying" || answer !== reported)
       forwarder.report({ event_id: event.id, type: event.type, status, answer });

@@ -1,20 +1,21 @@
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
-import { parseRetryAfter } from "../../protocol/retry-after.js";
 import type { QueuedDelivery } from "../../store/deliveries/read-queue.js";
-import type { Outcome } from "../../store/deliveries/record.js";
-import type { Destination } from "../../store/rows/webhook-rows.js";
+import type { FinishedAttempt } from "../../store/deliveries/record.js";
+import type { DestinationConfig } from "../../store/rows/webhook-rows.js";
 import type { Store } from "../../store/store.js";
 import type { Clock } from "../clock.js";
-import type { Send } from "../destinations/http/sender.js";
+import type { Destination } from "../destinations/destination.js";
 import type { Budgets } from "./budgets.js";
+
+export type Deliveries = [QueuedDelivery, ...QueuedDelivery[]];
 
 export interface AttemptPlan {
   webhookId: number;
+  config: DestinationConfig;
   destination: Destination;
-  send: Send;
-  delivery: QueuedDelivery;
+  deliveries: Deliveries;
   ordering: Ordering;
-  /** See `Claim`. */
+  /** See `Demand`. */
   yields: boolean;
   /** Asked after every wait, since a pause or a lost lease may have come meanwhile. */
   isStillWanted(): boolean;
@@ -24,53 +25,46 @@ export interface AttemptPlan {
 export async function makeAttempt(
   { store, budgets, clock }: { store: Store; budgets: Budgets; clock: Clock },
   plan: AttemptPlan,
-): Promise<Outcome | undefined> {
-  const { delivery, destination } = plan;
-  const { orgId } = destination;
-  const claim = { orgId, size: delivery.size, yields: plan.yields };
-  const turn = budgets.acquire(claim);
+): Promise<FinishedAttempt | undefined> {
+  const { webhookId, ordering } = plan;
+  const { orgId, version } = plan.config;
+  const deliveries: Deliveries = [...plan.deliveries];
+  const demand = { orgId, size: deliveries.reduce((sum, { size }) => sum + size, 0), yields: plan.yields };
+  const turn = budgets.acquire(demand);
   if (turn) await turn;
   try {
-    let { event } = delivery;
-    if (event.data === "" && plan.isStillWanted()) {
-      event = {
-        ...event,
-        data: (await store.run("readEventData", { org_id: orgId, created_at: event.createdAt })) ?? "",
-      };
+    // Large data is not read ahead. It is fetched only now that there is memory for it.
+    for (const [index, delivery] of deliveries.entries()) {
+      const { event } = delivery;
+      if (event.data !== "") continue;
+      const data =
+        plan.isStillWanted() && (await store.run("readEventData", { org_id: orgId, created_at: event.createdAt }));
+      if (!data) return undefined;
+      deliveries[index] = { ...delivery, event: { ...event, data } };
     }
-    if (event.data === "" || !plan.isStillWanted()) return undefined;
+    if (!plan.isStillWanted()) return undefined;
 
     const at = clock.now();
-    const number = delivery.attempts + 1;
-    const answer = await plan.send(event, {
-      deliveryId: delivery.id,
-      sequence: delivery.sequence,
-      number,
-      test: false,
-      now: at,
-    });
-    if (answer.ownFault) throw new Error(answer.error ?? "An attempt could not be made.");
-    const endedAt = clock.now();
+    const result = await plan.destination.send({ deliveries, ordering, test: false, now: at });
+    if (result.kind === "own_trouble") throw new Error(result.error ?? "An attempt could not be made.");
     return {
       orgId,
-      webhookId: plan.webhookId,
-      deliveryId: delivery.id,
-      position: delivery.position,
-      queueKey: delivery.queueKey,
-      version: destination.version,
-      ordering: plan.ordering,
-      redeliveryId: delivery.redeliveryId,
-      number,
+      webhookId,
+      version,
+      ordering,
+      deliveries: deliveries.map(({ id, position, queueKey, attempts }) => ({
+        id,
+        position,
+        queueKey,
+        number: attempts + 1,
+      })),
+      redeliveryId: deliveries[0].redeliveryId,
       at,
-      endedAt,
-      durationMs: answer.durationMs,
-      statusCode: answer.statusCode,
-      error: answer.error,
-      responseBody: answer.responseBody,
-      retryAfterMs: parseRetryAfter(answer.retryAfter, endedAt),
+      endedAt: clock.now(),
       random: Math.random(),
+      result,
     };
   } finally {
-    budgets.release(claim);
+    budgets.release(demand);
   }
 }

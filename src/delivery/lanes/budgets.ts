@@ -18,7 +18,8 @@ export function weightOf(event: WireEvent): number {
   return DELIVERY_BYTES + EVENT_BYTES + event.data.length;
 }
 
-export interface Claim {
+/** What one attempt needs of the budgets. */
+export interface Demand {
   orgId: number;
   size: number;
   /** The attempt of a failing webhook, or one beside others of its own. Such attempts get half of a budget at most. */
@@ -27,12 +28,12 @@ export interface Claim {
 
 interface Limit {
   pool: FairPool;
-  amountFor(claim: Claim): number;
+  amountFor(demand: Demand): number;
 }
 
 function limitsOf(capacity: number, amountFor: Limit["amountFor"]): Limit[] {
   return [
-    { pool: new FairPool(Math.ceil(capacity / 2)), amountFor: (claim) => (claim.yields ? amountFor(claim) : 0) },
+    { pool: new FairPool(Math.ceil(capacity / 2)), amountFor: (demand) => (demand.yields ? amountFor(demand) : 0) },
     { pool: new FairPool(capacity), amountFor },
   ];
 }
@@ -77,20 +78,20 @@ export class Budgets {
   }
 
   /** Takes a socket, and memory, for an attempt. Gives a promise only if the caller has to wait. */
-  acquire(claim: Claim, from = 0): Promise<void> | undefined {
+  acquire(demand: Demand, from = 0): Promise<void> | undefined {
     for (let at = from; at < this.#limits.length; at++) {
       const { pool, amountFor } = this.#limits[at] as Limit;
-      const amount = amountFor(claim);
-      const turn = amount > 0 && pool.acquire(claim.orgId, amount);
-      if (turn) return turn.then(() => this.acquire(claim, at + 1));
+      const amount = amountFor(demand);
+      const turn = amount > 0 && pool.acquire(demand.orgId, amount);
+      if (turn) return turn.then(() => this.acquire(demand, at + 1));
     }
     return undefined;
   }
 
-  release(claim: Claim): void {
+  release(demand: Demand): void {
     for (const { pool, amountFor } of this.#limits) {
-      const amount = amountFor(claim);
-      if (amount > 0) pool.release(claim.orgId, amount);
+      const amount = amountFor(demand);
+      if (amount > 0) pool.release(demand.orgId, amount);
     }
   }
 }

@@ -13,7 +13,7 @@ const SWEEP_EVERY_MS = 15_000;
 const ADOPT_RETRY_MS = 500;
 
 export interface DispatcherOptions
-  extends Pick<LaneContext, "store" | "clock" | "createSend" | "onAttempt" | "onError"> {
+  extends Pick<LaneContext, "store" | "clock" | "openDestination" | "onAttempt" | "onError"> {
   sockets: number;
   attemptTimeoutMs: number;
   /** These orgs have SQL publishes waiting. */

@@ -1,8 +1,5 @@
-import { isSuccess } from "../../rules/retry-policy.js";
 import type { QueuedDelivery } from "../../store/deliveries/read-queue.js";
-import type { Outcome } from "../../store/deliveries/record.js";
-import type { Destination } from "../../store/rows/webhook-rows.js";
-import type { Send } from "../destinations/http/sender.js";
+import type { FinishedAttempt } from "../../store/deliveries/record.js";
 import { makeAttempt } from "./attempt.js";
 import { Pacer } from "./pacer.js";
 import { QueueView, type ViewContext } from "./queue-view.js";
@@ -16,7 +13,7 @@ const RECORD_AT = MOST_UNRECORDED / 2;
 export interface LaneContext extends ViewContext {
   recorder: Recorder;
   mayStart(): boolean;
-  onAttempt(outcome: Outcome, delivery: QueuedDelivery): void;
+  onAttempt(attempt: FinishedAttempt, deliveries: readonly QueuedDelivery[]): void;
   onError(error: unknown): void;
   /** The lane has nothing more to do until its webhook changes. */
   onFinished(lane: Lane): void;
@@ -70,9 +67,9 @@ export class Lane {
     this.#advance();
   }
 
-  recorded(outcome: Outcome): void {
-    this.#held.delete(outcome.deliveryId);
-    if (needsSettling(outcome)) {
+  recorded(attempt: FinishedAttempt): void {
+    for (const { id } of attempt.deliveries) this.#held.delete(id);
+    if (needsSettling(attempt)) {
       this.#unsettled--;
       this.refresh();
     } else if (this.#view.ordering === "strict") this.#view.readAgainIf("blocked");
@@ -91,7 +88,7 @@ export class Lane {
   get #width(): number {
     return this.#view.ordering === "strict" || this.#view.probing
       ? 1
-      : (this.#view.to?.destination.settings.max_in_flight ?? 1);
+      : (this.#view.to?.config.settings.max_in_flight ?? 1);
   }
 
   /** Does whatever can be done now. Every change of state ends here. */
@@ -119,19 +116,19 @@ export class Lane {
 
   async #attempt(delivery: QueuedDelivery): Promise<void> {
     const { context, webhookId } = this;
-    const { destination, send } = this.#view.to as { destination: Destination; send: Send };
+    const { config, destination } = this.#view.to as NonNullable<QueueView["to"]>;
     const epoch = this.#view.epoch;
     const yields = this.#view.failing || this.#inFlight > 0;
     this.#held.set(delivery.id, { id: delivery.id, queueKey: delivery.queueKey });
     this.#inFlight++;
     const isStillWanted = () => epoch === this.#view.epoch && context.mayStart();
-    let outcome: Outcome | undefined;
+    let attempt: FinishedAttempt | undefined;
     try {
-      outcome = await makeAttempt(context, {
+      attempt = await makeAttempt(context, {
         webhookId,
+        config,
         destination,
-        send,
-        delivery,
+        deliveries: [delivery],
         ordering: this.#view.ordering,
         yields,
         isStillWanted,
@@ -141,19 +138,19 @@ export class Lane {
     }
     this.#inFlight--;
     this.used = true;
-    if (!outcome) {
+    if (!attempt) {
       this.#held.delete(delivery.id);
       // Forgetting twice would void the attempts planned since, and each of those the next ones, without end.
       return epoch === this.#view.epoch ? this.refresh() : this.#view.readAgainIf(undefined);
     }
 
-    const settling = needsSettling(outcome);
+    const settling = needsSettling(attempt);
     if (settling) this.#unsettled++;
-    this.#view.failing = !isSuccess(outcome.statusCode);
-    context.onAttempt(outcome, delivery);
+    this.#view.failing = attempt.result.kind !== "delivered";
+    context.onAttempt(attempt, [delivery]);
     // In the parallel orderings it is the record that lets an object's next delivery go.
     context.recorder.add(
-      { outcome, lane: this },
+      { attempt, lane: this },
       settling || this.#view.ordering !== "strict" || this.#held.size === RECORD_AT,
     );
     this.#advance();
@@ -165,6 +162,6 @@ export class Lane {
   }
 }
 
-function needsSettling(outcome: Outcome): boolean {
-  return !isSuccess(outcome.statusCode) || outcome.redeliveryId !== undefined;
+function needsSettling(attempt: FinishedAttempt): boolean {
+  return attempt.result.kind !== "delivered" || attempt.redeliveryId !== undefined;
 }

@@ -1,9 +1,9 @@
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { QueuedDelivery, QueuePage, QueueRequest } from "../../store/deliveries/read-queue.js";
-import type { Destination } from "../../store/rows/webhook-rows.js";
+import type { DestinationConfig } from "../../store/rows/webhook-rows.js";
 import type { Store } from "../../store/store.js";
 import type { Clock } from "../clock.js";
-import type { Send } from "../destinations/http/sender.js";
+import type { Destination, OpenDestination } from "../destinations/destination.js";
 import { type Budgets, SMALL_DATA_BYTES } from "./budgets.js";
 import { LaneBuffer } from "./lane-buffer.js";
 import type { Pacer } from "./pacer.js";
@@ -14,7 +14,7 @@ export interface ViewContext {
   store: Store;
   budgets: Budgets;
   clock: Clock;
-  createSend(destination: Destination): Send;
+  openDestination: OpenDestination;
 }
 
 interface ViewingLane {
@@ -27,7 +27,7 @@ interface ViewingLane {
 /** What a lane knows of its webhook and of the front of its queue. It is only a cache of the store. */
 export class QueueView {
   readonly buffer: LaneBuffer;
-  to: { destination: Destination; send: Send } | undefined;
+  to: { config: DestinationConfig; destination: Destination } | undefined;
   ordering: Ordering = "strict";
   probing = false;
   failing = false;
@@ -120,7 +120,7 @@ export class QueueView {
     const fitting = Math.ceil(maxBytes / this.buffer.typicalWeight);
     return {
       webhookId: this.webhookId,
-      version: this.to?.destination.version,
+      version: this.to?.config.version,
       after: this.#cursor,
       held: held.map((delivery) => delivery.id),
       heldQueues: held.flatMap((delivery) => delivery.queueKey ?? []),
@@ -132,7 +132,7 @@ export class QueueView {
 
   async #read(width: number): Promise<void> {
     const { store, budgets } = this.context;
-    const orgId = this.to?.destination.orgId ?? 0;
+    const orgId = this.to?.config.orgId ?? 0;
     const epoch = this.epoch;
     const meanwhile: (() => void)[] = [];
     const request = this.#request(width);
@@ -157,10 +157,10 @@ export class QueueView {
       return;
     }
     const hadWork = request.after > 0 || request.held.length > 0;
-    if (page.destination) {
-      const { destination } = page;
-      this.to = { destination, send: this.context.createSend(destination) };
-      this.lane.pacer.setRate(destination.settings.rate_limit);
+    if (page.config) {
+      const { config } = page;
+      this.to = { config, destination: this.context.openDestination(config) };
+      this.lane.pacer.setRate(config.settings.rate_limit);
       // Another server has changed the webhook, and word of that is still on its way.
       if (request.after > 0 || this.buffer.length > 0) return this.forget();
     }

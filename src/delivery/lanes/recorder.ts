@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Outcome } from "../../store/deliveries/record.js";
+import type { FinishedAttempt } from "../../store/deliveries/record.js";
 import type { Store } from "../../store/store.js";
 
 // The longer successes gather, the more of them share a page of the log, but the longer their write holds up a publish.
@@ -9,11 +9,11 @@ const MOST_PER_TRANSACTION = 2000;
 const RETRY_MS = 500;
 
 export interface Recordable {
-  outcome: Outcome;
-  lane: { recorded(outcome: Outcome): void };
+  attempt: FinishedAttempt;
+  lane: { recorded(attempt: FinishedAttempt): void };
 }
 
-/** Writes outcomes in batches, in the order in which they came. It keeps trying while the store is away. */
+/** Writes attempts in batches, in the order in which they came. It keeps trying while the store is away. */
 export class Recorder {
   #pending: Recordable[] = [];
   #timer: NodeJS.Timeout | undefined;
@@ -47,7 +47,7 @@ export class Recorder {
     });
   }
 
-  /** Resolves once all outcomes so far are written, or writing them has failed. */
+  /** Resolves once all attempts so far are written, or writing them has failed. */
   async flush(): Promise<void> {
     if (this.#failed) return;
     this.hurry();
@@ -73,7 +73,7 @@ export class Recorder {
     try {
       await this.store.run("recordIfLeased", {
         lease: this.lease,
-        outcomes: batch.map((item) => item.outcome),
+        attempts: batch.map((item) => item.attempt),
         again: this.#failed,
       });
     } catch (error) {
@@ -85,7 +85,7 @@ export class Recorder {
     const wanted = (performance.now() - startedAt) * GATHER_MS.perWriteMs;
     this.#gatherMs = Math.min(Math.max(wanted, GATHER_MS.shortest), GATHER_MS.longest);
     pending.splice(0, batch.length);
-    for (const { lane, outcome } of batch) lane.recorded(outcome);
+    for (const { lane, attempt } of batch) lane.recorded(attempt);
     if (batch.length === MOST_PER_TRANSACTION) this.hurry();
   }
 }

@@ -26,7 +26,10 @@ export const answerFields = {
   response_body: Nullable(Type.String({ description: "The first 4 KiB." })),
 };
 
-export const Attempt = Exact({ number: Type.Integer(), at: Time, ...answerFields }, { title: "Attempt" });
+export const Attempt = Exact(
+  { number: Type.Integer(), at: Time, ok: Type.Boolean({ description: "Whether it delivered." }), ...answerFields },
+  { title: "Attempt" },
+);
 
 export const Delivery = Exact(
   {

@@ -5,7 +5,6 @@ import { LIMITS } from "../../protocol/limits.js";
 import { matchesPattern } from "../../protocol/patterns.js";
 import { notFound } from "../../protocol/problem.js";
 import { formatMicros, formatMillis } from "../../protocol/time.js";
-import { isSuccess } from "../../rules/retry-policy.js";
 import { countFitting, encodeCursor, type PageQuery, pageById } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
@@ -181,6 +180,6 @@ export async function getQueue(tx: Transaction, ref: WebhookRef) {
   const { queue } = await requireWebhook(tx, ref);
   const head = await showDelivery(tx, queue.webhook_id, (await firstWaiting(tx, queue.webhook_id))?.id);
   const failed = await showDelivery(tx, queue.webhook_id, queue.last_failed_id);
-  const lastFailure = failed?.attempts.findLast((attempt) => !isSuccess(attempt.status_code));
+  const lastFailure = failed?.attempts.findLast((attempt) => !attempt.ok);
   return { backlog: queue.backlog, head: head ?? null, last_failure: lastFailure ?? null };
 }

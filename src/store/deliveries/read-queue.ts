@@ -7,7 +7,7 @@ import { isIn, type Transaction } from "../core/transaction.js";
 import { isEventOfDelivery } from "../rows/event-rows.js";
 import { firstWaiting, IS_WAITING, READY, segmentAt } from "../rows/placement.js";
 import type { Queue } from "../rows/queue-changes.js";
-import { type Destination, openWebhook, selectWebhooks, toDestination } from "../rows/webhook-rows.js";
+import { type DestinationConfig, openWebhook, selectWebhooks, toDestination } from "../rows/webhook-rows.js";
 
 export interface QueuedDelivery {
   id: number;
@@ -40,7 +40,7 @@ export interface QueueRequest {
 
 export interface QueuePage {
   /** Only if the lane's is stale. */
-  destination: Destination | undefined;
+  config: DestinationConfig | undefined;
   ordering: Ordering;
   deliveries: QueuedDelivery[];
   /**
@@ -143,7 +143,7 @@ export async function readQueue(tx: Transaction, request: QueueRequest): Promise
   const webhook = openWebhook(row);
   const { queue, settings } = webhook;
   const page: QueuePage = {
-    destination: request.version === queue.version ? undefined : toDestination(tx, webhook),
+    config: request.version === queue.version ? undefined : toDestination(tx, webhook),
     ordering: settings.ordering,
     deliveries: [],
     beyond: "blocked",

@@ -2,7 +2,8 @@ import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { NoticeType } from "../../protocol/notices.js";
 import { isReservedType } from "../../protocol/patterns.js";
 import { formatMillis } from "../../protocol/time.js";
-import { type AttemptResult, isSuccess, mayFollowNotice, nextStep } from "../../rules/retry-policy.js";
+import type { AttemptResult } from "../../rules/attempt-result.js";
+import { type JudgedAttempt, mayFollowNotice, nextStep } from "../../rules/retry-policy.js";
 import { parseSchedule } from "../../rules/retry-schedule.js";
 import { bulkDelete } from "../core/bulk.js";
 import { lockOrgs } from "../core/org-lock.js";
@@ -22,21 +23,31 @@ import {
 } from "../rows/queue-changes.js";
 import { describeForNotice, readWebhooks } from "../rows/webhook-rows.js";
 
-export interface Outcome extends LoggedAttempt, AttemptResult {
-  orgId: number;
-  webhookId: number;
-  deliveryId: number;
-  /** The delivery's position and queue, and the webhook's version, as the lane knew them when it sent. */
+/** A delivery as its lane knew it when it sent it. */
+export interface SentDelivery {
+  id: number;
   position: number;
   queueKey: string | null;
+  /** Of this attempt, among the delivery's own. */
+  number: number;
+}
+
+export interface FinishedAttempt extends JudgedAttempt {
+  orgId: number;
+  webhookId: number;
+  /** The webhook's version when the attempt began. */
   version: number;
   ordering: Ordering;
+  /** In the order in which they were sent. */
+  deliveries: SentDelivery[];
   redeliveryId: number | undefined;
+  at: number;
+  result: AttemptResult;
 }
 
 export interface Recording {
   lease: string;
-  outcomes: Outcome[];
+  attempts: FinishedAttempt[];
   /** An earlier try to record these failed, and may have committed all the same. */
   again: boolean;
 }
@@ -45,30 +56,34 @@ type Stored = DeliveryState & { sequence: number; event_id: string; type: string
 
 const deleteRedeliveries = bulkDelete("redeliveries", ["id"]);
 
-/** Nearly every outcome: a first attempt that succeeded, with nothing else going on. Its row need not be read. */
-function isRoutine(outcome: Outcome, queue: Queue): boolean {
-  const untouched = outcome.version === queue.version && outcome.number === 1 && outcome.redeliveryId === undefined;
-  return untouched && queue.failures === 0 && isSuccess(outcome.statusCode);
+/** Nearly every attempt: the first of its deliveries, a success, and nothing else going on. No row need be read. */
+function isRoutine(attempt: FinishedAttempt, queue: Queue): boolean {
+  const untouched = attempt.version === queue.version && attempt.redeliveryId === undefined && queue.failures === 0;
+  return untouched && attempt.result.kind === "delivered" && attempt.deliveries.every(({ number }) => number === 1);
 }
 
-function routineState(outcome: Outcome): DeliveryState {
+function logEntry({ at, result }: FinishedAttempt, { number }: SentDelivery): LoggedAttempt {
+  return { ...result, number, at };
+}
+
+function routineState(attempt: FinishedAttempt, sent: SentDelivery): DeliveryState {
   return {
-    webhook_id: outcome.webhookId,
-    id: outcome.deliveryId,
-    position: outcome.position,
+    webhook_id: attempt.webhookId,
+    id: sent.id,
+    position: sent.position,
     status: STATUS.pending,
-    queue_key: outcome.queueKey,
+    queue_key: sent.queueKey,
     next_attempt_at: null,
     attempts: 1,
     tries: 0,
     success_epoch: null,
     finished_at: null,
-    log: withAttempt(null, outcome),
+    log: withAttempt(null, logEntry(attempt, sent)),
   };
 }
 
-async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<number, Stored>> {
-  if (outcomes.length === 0) return new Map();
+async function readStored(tx: Transaction, attempts: FinishedAttempt[]): Promise<Map<number, Stored>> {
+  if (attempts.length === 0) return new Map();
   const rows = await tx.db
     .selectFrom("deliveries")
     .innerJoin("events", (join) => join.on(isEventOfDelivery()))
@@ -77,49 +92,66 @@ async function readStored(tx: Transaction, outcomes: Outcome[]): Promise<Map<num
     .where(
       deliveryKeyIsIn(
         tx,
-        outcomes.map((outcome) => [outcome.webhookId, outcome.deliveryId]),
+        attempts.flatMap(({ webhookId, deliveries }) => deliveries.map(({ id }): [number, number] => [webhookId, id])),
       ),
     )
     .execute();
   return new Map(rows.map((row) => [row.id, row]));
 }
 
-function noteSuccess(queue: Queue, outcome: Outcome): void {
+function noteSuccess(queue: Queue, attempt: FinishedAttempt): void {
   queue.success_epoch++;
-  queue.last_success_at = outcome.endedAt;
+  queue.last_success_at = attempt.endedAt;
   queue.last_failed_id = null;
 }
 
-function finishAsSuccess(queueChanges: QueueChanges, queue: Queue, delivery: DeliveryState, outcome: Outcome): void {
+function finishAsSuccess(
+  queueChanges: QueueChanges,
+  queue: Queue,
+  delivery: DeliveryState,
+  attempt: FinishedAttempt,
+): void {
   queue.highest_success_id = Math.max(queue.highest_success_id, delivery.id);
-  queueChanges.finish(queue, delivery, STATUS.succeeded, outcome.endedAt);
+  queueChanges.finish(queue, delivery, STATUS.succeeded, attempt.endedAt);
 }
 
-/** Logs an attempt and applies the retry policy to it. Gives the notices that are due. */
+/** A delivery of an attempt: as it was sent, and as it is stored now. */
+interface Item {
+  sent: SentDelivery;
+  delivery: Stored;
+}
+
+/** Whether the delivery still waits where it did when it was sent: a skip or a replay may have come meanwhile. */
+const isStillAwaited = ({ sent, delivery }: Item) => delivery.position === sent.position && isWaiting(delivery);
+
+/** Logs an attempt and applies the retry policy to it, once, for its first delivery. Gives the notices that are due. */
 function apply(
   queueChanges: QueueChanges,
   queue: Queue,
-  delivery: Stored,
-  outcome: Outcome,
+  items: [Item, ...Item[]],
+  attempt: FinishedAttempt,
   schedule: readonly number[],
 ): NoticeType[] {
-  delivery.log = withAttempt(delivery.log, delivery.erased ? { ...outcome, responseBody: "" } : outcome);
-  delivery.attempts = Math.max(delivery.attempts, outcome.number);
-  queueChanges.update(queue, delivery);
+  for (const { sent, delivery } of items) {
+    const entry = logEntry(attempt, sent);
+    delivery.log = withAttempt(delivery.log, delivery.erased ? { ...entry, responseBody: "" } : entry);
+    delivery.attempts = Math.max(delivery.attempts, sent.number);
+    queueChanges.update(queue, delivery);
+  }
 
-  const succeeded = isSuccess(outcome.statusCode);
+  const succeeded = attempt.result.kind === "delivered";
   // A failure at the old URL says nothing of the new one.
-  if (!succeeded && outcome.version < queue.url_version) return [];
-  const isRedelivery = outcome.redeliveryId !== undefined;
-  const inPlace = delivery.position === outcome.position;
-  const counts = inPlace && isWaiting(delivery) && !isRedelivery;
+  if (!succeeded && attempt.version < queue.url_version) return [];
+  const isRedelivery = attempt.redeliveryId !== undefined;
+  const { delivery } = items[0];
+  const counts = isStillAwaited(items[0]) && !isRedelivery;
   const step = nextStep(
-    { health: queue, ordering: outcome.ordering, schedule, tries: delivery.tries, counts },
-    outcome,
+    { health: queue, ordering: attempt.ordering, schedule, tries: delivery.tries, counts },
+    attempt,
   );
   Object.assign(queue, step.health);
 
-  if (succeeded) noteSuccess(queue, outcome);
+  if (succeeded) noteSuccess(queue, attempt);
   else queue.last_failed_id = delivery.id;
 
   if (step.delivery.status === "retrying") {
@@ -129,70 +161,82 @@ function apply(
       next_attempt_at: step.delivery.nextAttemptAt,
     });
   } else if (step.delivery.status === "exhausted") {
-    queueChanges.finish(queue, delivery, STATUS.exhausted, outcome.endedAt);
-  } else if (succeeded && inPlace && (counts || isRedelivery)) {
-    finishAsSuccess(queueChanges, queue, delivery, outcome);
+    queueChanges.finish(queue, delivery, STATUS.exhausted, attempt.endedAt);
+  }
+  for (const item of succeeded ? items : []) {
+    if (isRedelivery ? item.delivery.position === item.sent.position : isStillAwaited(item))
+      finishAsSuccess(queueChanges, queue, item.delivery, attempt);
   }
   return isReservedType(delivery.type) ? step.notices.filter(mayFollowNotice) : step.notices;
 }
 
 /** Records attempts, in the order given, unless the server that made them has lost its lease. */
-export async function recordIfLeased(tx: Transaction, { lease, outcomes, again }: Recording): Promise<void> {
+export async function recordIfLeased(tx: Transaction, { lease, attempts, again }: Recording): Promise<void> {
   // They run in this order, and share a round trip.
   const [orgs, , queues] = await Promise.all([
     lockOrgs(
       tx,
-      outcomes.map((outcome) => outcome.orgId),
+      attempts.map((attempt) => attempt.orgId),
     ),
     tx.holdLease(lease),
     readQueues(
       tx,
-      outcomes.map((outcome) => outcome.webhookId),
+      attempts.map((attempt) => attempt.webhookId),
     ),
   ]);
 
   const eventful = new Set<number>();
-  for (const outcome of outcomes) {
-    const queue = queues.get(outcome.webhookId);
-    if (queue && (again || !isRoutine(outcome, queue))) eventful.add(outcome.webhookId);
+  for (const attempt of attempts) {
+    const queue = queues.get(attempt.webhookId);
+    if (queue && (again || !isRoutine(attempt, queue))) eventful.add(attempt.webhookId);
   }
   const stored = await readStored(
     tx,
-    outcomes.filter((outcome) => eventful.has(outcome.webhookId)),
+    attempts.filter((attempt) => eventful.has(attempt.webhookId)),
   );
   const webhooks = await readWebhooks(tx, [...eventful]);
 
   const queueChanges = new QueueChanges(tx);
   const notices: Notice[] = [];
-  for (const outcome of outcomes) {
-    const { orgId, webhookId } = outcome;
+  for (const attempt of attempts) {
+    const { orgId, webhookId } = attempt;
     const queue = queues.get(webhookId);
     if (!queue) continue;
     const webhook = webhooks.get(webhookId);
     if (!webhook) {
-      noteSuccess(queue, outcome);
-      finishAsSuccess(queueChanges, queue, routineState(outcome), outcome);
+      noteSuccess(queue, attempt);
+      for (const sent of attempt.deliveries) finishAsSuccess(queueChanges, queue, routineState(attempt, sent), attempt);
       continue;
     }
-    const delivery = stored.get(outcome.deliveryId);
-    if (!delivery || (again && hasAttempt(delivery.log, outcome))) continue;
+    const [first, ...rest] = attempt.deliveries.flatMap((sent) => {
+      const delivery = stored.get(sent.id);
+      return delivery ? [{ sent, delivery }] : [];
+    });
+    if (!first || (again && hasAttempt(first.delivery.log, logEntry(attempt, first.sent)))) continue;
+    const { delivery } = first;
     const schedule = parseSchedule(webhook.settings.retry_schedule ?? []) ?? tx.config.retrySchedule;
-    for (const type of apply(queueChanges, queue, delivery, outcome, schedule)) {
+    for (const type of apply(queueChanges, queue, [first, ...rest], attempt, schedule)) {
       const data = {
         webhook: describeForNotice(webhook, queue),
         delivery: { id: delivery.id, event_id: delivery.event_id, type: delivery.type, sequence: delivery.sequence },
-        last_answer: { at: formatMillis(outcome.at), status_code: outcome.statusCode, error: outcome.error },
+        last_answer: {
+          at: formatMillis(attempt.at),
+          status_code: attempt.result.statusCode,
+          error: attempt.result.error,
+        },
       };
       notices.push({ orgId, webhookId, type, data });
     }
   }
   await queueChanges.save();
-  for (const { webhookId, deliveryId, version } of outcomes) {
-    const delivery = stored.get(deliveryId);
-    // A resume may have come while this attempt was in flight.
-    if (delivery && delivery.queue_key !== null && version !== queues.get(webhookId)?.version)
-      await holdIfOvertaken(tx, delivery);
+  for (const { webhookId, deliveries, version } of attempts) {
+    if (version === queues.get(webhookId)?.version) continue;
+    // A resume may have come while this attempt was in flight, and put earlier deliveries of its objects back.
+    for (const { id } of deliveries) {
+      const delivery = stored.get(id);
+      if (delivery && delivery.queue_key !== null) await holdIfOvertaken(tx, delivery);
+    }
   }
-  await tx.write([deleteRedeliveries(outcomes.flatMap(({ redeliveryId: id }) => (id === undefined ? [] : [{ id }])))]);
+  await tx.write([deleteRedeliveries(attempts.flatMap(({ redeliveryId: id }) => (id === undefined ? [] : [{ id }])))]);
   await publishNotices(tx, orgs, notices);
 }

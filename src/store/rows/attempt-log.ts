@@ -40,6 +40,8 @@ export function showAttempts(log: string | null): Attempt[] {
   return entriesOf(log).map(([number, at, status_code, duration_ms, body = "", error = null]) => ({
     number,
     at: formatMillis(at),
+    // The log keeps no kind. A failure always has a reason: an error, or a status code outside 2xx.
+    ok: error === null && (status_code === null || Math.floor(status_code / 100) === 2),
     status_code,
     duration_ms,
     error,

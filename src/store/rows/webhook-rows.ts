@@ -118,7 +118,7 @@ export async function showWebhookById(tx: Transaction, id: number): Promise<Webh
 }
 
 /** All that is needed to send to a webhook. */
-export interface Destination {
+export interface DestinationConfig {
   publicId: string;
   orgId: number;
   allowPrivate: boolean;
@@ -127,7 +127,7 @@ export interface Destination {
   secrets: WebhookSecrets;
 }
 
-export function toDestination(tx: Transaction, { row, settings }: ReturnType<typeof openWebhook>): Destination {
+export function toDestination(tx: Transaction, { row, settings }: ReturnType<typeof openWebhook>): DestinationConfig {
   const { public_id: publicId, org_id: orgId, version } = row;
   return { publicId, orgId, allowPrivate: row.allow_private === 1, version, settings, secrets: openSecrets(tx, row) };
 }

@@ -5,7 +5,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { countFitting, type PageQuery, pageById } from "../core/paging.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import {
-  type Destination,
+  type DestinationConfig,
   requireWebhook,
   selectShownWebhooks,
   selectWebhooks,
@@ -51,6 +51,6 @@ export async function getWebhook(tx: Transaction, ref: WebhookRef): Promise<Webh
   return showWebhookById(tx, (await requireWebhook(tx, ref)).row.id);
 }
 
-export async function readDestination(tx: Transaction, ref: WebhookRef): Promise<Destination> {
+export async function readDestination(tx: Transaction, ref: WebhookRef): Promise<DestinationConfig> {
   return toDestination(tx, await requireWebhook(tx, ref));
 }
