@@ -9,7 +9,7 @@ import { ShownOnceDialog } from "../ui/shown-once-dialog.js";
 import { ROLE_CHOICES, SCOPE_DESCRIPTIONS } from "./roles.js";
 
 export function NewKeyDialog({ onClose }: Closable) {
-  const { caller, org, serverApi } = useScope();
+  const { caller, org } = useScope();
   const roles = ROLE_CHOICES.filter(({ value }) => (value === "operator" ? caller.role === "operator" : org));
   const form = useForm({
     initialValues: { name: "", role: (org ? "admin" : "operator") as Role, scopes: [] as Scope[] },
@@ -17,8 +17,8 @@ export function NewKeyDialog({ onClose }: Closable) {
   const { name, role } = form.values;
   const offered = SCOPES_OF_ROLE[role].filter((scope) => caller.scopes.includes(scope));
   const scopes = offered.filter((scope) => form.values.scopes.includes(scope));
-  const create = useAction(() =>
-    (org && role !== "operator" ? serverApi.forOrg(org) : serverApi).keys.create({ name, role, scopes }),
+  const create = useAction((api) =>
+    (org && role !== "operator" ? api.forOrg(org) : api).keys.create({ name, role, scopes }),
   );
 
   if (create.data) {

@@ -29,7 +29,7 @@ function ReplayProgress({ started, onClose }: Closable & { started: Job }) {
     <Dialog title="Replay deliveries" onClose={onClose}>
       <Progress aria-label="Replay progress" value={finished ? 100 : job.progress * 100} />
       <p role="status">{finished ? result : `Queued ${count} so far. It goes on if you close this.`}</p>
-      <Failure error={error} />
+      <Failure error={error} quiet />
       <DoneButton onClose={onClose} />
     </Dialog>
   );

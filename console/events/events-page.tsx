@@ -38,7 +38,7 @@ export default function EventsPage() {
   const events = usePages(
     ["events", filters],
     (api, page) => searchFeed(api, { ...filters, order: "desc", all_orgs: allOrgs, ...page }),
-    { every: !search && LIVE },
+    { every: search ? 2 * LIVE : LIVE },
   );
   const link = (event: EventOf) => (
     <>
@@ -61,7 +61,7 @@ export default function EventsPage() {
     </Empty>
   );
   return (
-    <Page title="Events" lead="Everything that was published, newest first. New events appear by themselves.">
+    <Page title="Events" lead="Everything that was published, newest first.">
       <Group gap="xs">
         <SearchFilter label={allOrgs ? "Object id" : "Event or object id"} value={search} onChange={setSearch} />
         <TypeFilter />

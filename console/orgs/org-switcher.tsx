@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useLocation, useNavigate } from "react-router";
 import { useRead } from "../data/queries.js";
 import { useScope } from "../session/scope.js";
+import { explain } from "../ui/wording.js";
 
 /** No uid is a lone space. */
 const ALL_ORGS = " ";
@@ -68,7 +69,7 @@ export function OrgSwitcher({ label, staysOnPage }: { label: string; staysOnPage
         </Combobox.Options>
         {orgs.data?.data.length === 0 && <Combobox.Empty>No org matches.</Combobox.Empty>}
         {orgs.data?.has_more && <Combobox.Empty>Type to find others.</Combobox.Empty>}
-        {orgs.error && <Combobox.Empty>{orgs.error.message}</Combobox.Empty>}
+        {orgs.error && <Combobox.Empty>{explain(orgs.error)}</Combobox.Empty>}
       </Combobox.Dropdown>
     </Combobox>
   );

@@ -70,14 +70,18 @@ function ChartPanel({ title, empty, ...chart }: ChartProps & { title: string; em
 }
 
 function Charts({ stats: { buckets, totals, step_seconds } }: { stats: Stats }) {
+  // The server counts by the days of UTC. West of Greenwich, such a day begins on the date before.
+  const daily = step_seconds >= DAY_SECONDS;
   const label = (options: Intl.DateTimeFormatOptions) => {
-    const format = new Intl.DateTimeFormat(undefined, options);
+    const format = new Intl.DateTimeFormat(undefined, { ...options, timeZone: daily ? "UTC" : undefined });
     return buckets.map(({ at }) => format.format(new Date(at)));
   };
   const spansDays = buckets.length * step_seconds > 2 * DAY_SECONDS;
   const shared = {
     ticks: label(spansDays ? { month: "short", day: "numeric" } : { timeStyle: "short" }),
-    titles: label({ dateStyle: "medium", timeStyle: "short" }),
+    titles: daily
+      ? label({ dateStyle: "medium" }).map((day) => `${day} (UTC)`)
+      : label({ dateStyle: "medium", timeStyle: "short" }),
     empty: totals.succeeded + totals.failed === 0,
   };
   return (
@@ -86,7 +90,7 @@ function Charts({ stats: { buckets, totals, step_seconds } }: { stats: Stats }) 
         {...shared}
         title="Attempts"
         type="bar"
-        summary={`Attempts over time: ${totals.succeeded} delivered and ${totals.failed} failed`}
+        summary={`Attempts over time: ${totals.succeeded} delivered and ${totals.failed} failed, up to ${shared.titles.at(-1)}`}
         formatValue={formatCount}
         series={[
           { label: "Delivered", color: "#6d66f0", values: buckets.map((bucket) => bucket.succeeded) },

@@ -1,9 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { createContext, type ReactNode, use, useMemo } from "react";
 import { useSearchParams } from "react-router";
-import { type Caller, type Client, createClient } from "../../src/client/index.js";
+import { type Caller, type Client, createClient, type Fetch } from "../../src/client/index.js";
 import { ACCESS, type Access } from "../../src/protocol/access.js";
 import { Loaded } from "../ui/loaded.js";
+import { setReader } from "../ui/wording.js";
 import { serverUrl } from "./session-store.js";
 
 /** Who is looking, and at which org. */
@@ -11,6 +12,8 @@ export interface Scope {
   caller: Caller;
   /** Its calls name the org in the address, if there is one. */
   api: Client;
+  /** The same, sending its requests through `fetch`. */
+  apiWith: (fetch: Fetch) => Client;
   /** Its calls name no org. */
   serverApi: Client;
   /** The org that an operator has put in the address. */
@@ -30,12 +33,17 @@ export function useScope(): Scope {
   return use(ScopeContext) as Scope;
 }
 
+function connect(token: string, org?: string, fetch?: Fetch): Client {
+  return createClient({ url: serverUrl, apiKey: token, retries: 1, org, fetch });
+}
+
 function allows(access: Access, caller: Caller): boolean {
   return access[caller.role]?.some((scope) => caller.scopes.includes(scope)) ?? false;
 }
 
 async function identify(serverApi: Client) {
   const caller = await serverApi.me();
+  setReader(caller.role);
   const orgs = allows(ACCESS.manageOrgs, caller) ? (await serverApi.orgs.list({ limit: 2 })).data : [];
   // An operator with a single org has nothing to choose between.
   return { caller, onlyOrg: caller.role === "operator" ? orgs.length === 1 && orgs[0] : caller.org };
@@ -47,8 +55,12 @@ function address(path: string, query: Record<string, string | undefined>): strin
 }
 
 export function ScopeProvider({ token, children }: { token: string; children: ReactNode }) {
-  const serverApi = useMemo(() => createClient({ url: serverUrl, apiKey: token, retries: 1 }), [token]);
-  const identity = useQuery({ queryKey: ["identity"], queryFn: () => identify(serverApi), refetchInterval: 30_000 });
+  const serverApi = useMemo(() => connect(token), [token]);
+  const identity = useQuery({
+    queryKey: ["identity"],
+    queryFn: () => identify(serverApi),
+    refetchInterval: ({ state }) => (state.error ? 2500 : 30_000),
+  });
   const orgInAddress = useSearchParams()[0].get("org")?.trim();
 
   const scope = useMemo((): Scope | undefined => {
@@ -59,7 +71,8 @@ export function ScopeProvider({ token, children }: { token: string; children: Re
     const org = pickedOrg ?? (onlyOrg ? onlyOrg.uid : undefined);
     return {
       caller,
-      api: pickedOrg ? serverApi.forOrg(pickedOrg) : serverApi,
+      api: connect(token, pickedOrg),
+      apiWith: (fetch) => connect(token, pickedOrg, fetch),
       serverApi,
       pickedOrg,
       org,
@@ -72,7 +85,7 @@ export function ScopeProvider({ token, children }: { token: string; children: Re
           ...query,
         }),
     };
-  }, [identity.data, orgInAddress, serverApi]);
+  }, [identity.data, orgInAddress, serverApi, token]);
 
   return scope ? <ScopeContext value={scope}>{children}</ScopeContext> : <Loaded query={identity}>{() => null}</Loaded>;
 }

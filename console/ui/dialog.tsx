@@ -1,6 +1,8 @@
 import { Button, Group, Modal, Stack } from "@mantine/core";
-import type { ReactNode, SubmitEvent } from "react";
+import { type ReactNode, type SubmitEvent, useState } from "react";
+import { Callout } from "./callout.js";
 import { Failure } from "./failure.js";
+import { SubmitButton } from "./submit-button.js";
 
 export interface Closable {
   onClose: () => void;
@@ -9,7 +11,7 @@ export interface Closable {
 interface DialogProps extends Closable {
   title: string;
   wide?: boolean;
-  /** A stray click or key must not close it. */
+  /** Only a button of its content closes it. */
   guarded?: boolean;
   children: ReactNode;
 }
@@ -22,11 +24,28 @@ export function Dialog({ title, wide, guarded, onClose, children }: DialogProps)
       title={title}
       size={wide ? "44rem" : "30rem"}
       onClose={onClose}
+      withCloseButton={!guarded}
       closeOnClickOutside={!guarded}
       closeOnEscape={!guarded}
     >
       <Stack>{children}</Stack>
     </Modal>
+  );
+}
+
+function AskToDiscard({ onKeep, onDiscard }: { onKeep: () => void; onDiscard: () => void }) {
+  return (
+    <Callout tone="warn" role="alert">
+      <p>Close this, and lose what you have entered?</p>
+      <Group gap="xs">
+        <Button size="xs" autoFocus onClick={onKeep}>
+          Keep editing
+        </Button>
+        <Button size="xs" variant="default" onClick={onDiscard}>
+          Discard
+        </Button>
+      </Group>
+    </Callout>
   );
 }
 
@@ -48,26 +67,31 @@ export function FormDialog({
   action,
   validate,
   children,
+  onClose,
   ...dialog
 }: FormDialogProps) {
+  const [edited, setEdited] = useState(false);
+  const [asking, setAsking] = useState(false);
   const submit = (event: SubmitEvent<HTMLFormElement>) => {
     event.preventDefault();
-    if (!validate?.().hasErrors) action.mutate();
+    setAsking(false);
+    if (!action.isPending && !validate?.().hasErrors) action.mutate();
   };
   return (
-    // The answer that is on its way may hold a secret.
-    <Dialog guarded={action.isPending} {...dialog}>
-      <form onSubmit={submit}>
+    // A request that is on its way cannot be called back, and its answer may hold a secret.
+    <Dialog guarded={action.isPending} onClose={edited ? () => setAsking(true) : onClose} {...dialog}>
+      <form onSubmit={submit} onChange={() => setEdited(true)}>
         <Stack>
           {children}
           <Failure error={action.error} />
+          {asking && <AskToDiscard onKeep={() => setAsking(false)} onDiscard={onClose} />}
           <Group justify="flex-end" gap="xs" mt={4}>
-            <Button variant="default" onClick={dialog.onClose}>
+            <Button variant="default" disabled={action.isPending} onClick={onClose}>
               {cancelLabel}
             </Button>
-            <Button type="submit" color={danger ? "red" : undefined} disabled={disabled} loading={action.isPending}>
+            <SubmitButton color={danger ? "red" : undefined} disabled={disabled} loading={action.isPending}>
               {submitLabel}
-            </Button>
+            </SubmitButton>
           </Group>
         </Stack>
       </form>

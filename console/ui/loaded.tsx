@@ -21,7 +21,7 @@ export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<D
     <>
       {error && (
         <div className="load-failure">
-          <Failure error={error} />
+          <Failure error={error} quiet />
         </div>
       )}
       {data === undefined ? !error && <Loading /> : children(data)}

@@ -1,4 +1,4 @@
-import { Button, Center, VisuallyHidden } from "@mantine/core";
+import { Button, Center, Group, VisuallyHidden } from "@mantine/core";
 import type { CSSProperties, ReactNode } from "react";
 import { Loaded } from "./loaded.js";
 
@@ -19,6 +19,8 @@ export interface PagedList<Row> {
   hasNextPage: boolean;
   isFetchingNextPage?: boolean;
   fetchNextPage: () => unknown;
+  /** Given while the list no longer refreshes. Goes back to its first page, which does. */
+  restart?: (() => unknown) | undefined;
 }
 
 interface RowsProps<Row> {
@@ -65,6 +67,14 @@ export function Rows<Row>({ label, list, rowKey, columns, empty }: RowsProps<Row
   );
   return (
     <>
+      {list.restart && (
+        <Group className="held muted small" justify="space-between" gap="xs">
+          This list holds still while you read further.
+          <Button variant="subtle" size="compact-xs" onClick={list.restart}>
+            Refresh
+          </Button>
+        </Group>
+      )}
       <Loaded query={list}>{(rows) => (rows.length > 0 || list.hasNextPage ? table(rows) : empty)}</Loaded>
       {list.hasNextPage && (
         <Center p="xs">

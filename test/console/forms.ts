@@ -52,7 +52,7 @@ export function formTests(stage: Stage) {
     await field("Event type header").fill("X-Kind");
     await section("Order and pace").click();
     await button(page, "Create webhook").click();
-    await sees(page, "retry_schedule");
+    await sees(page, "“Retry schedule” must");
     await page.locator("[aria-invalid=true]:focus").fill("30s, 5m");
     await button(page, "Create webhook").click();
     await heading(page, "Webhook created");

@@ -9,7 +9,10 @@ import type { FieldsProps } from "./values.js";
 /** A larger catalog starts with its groups folded. */
 const SMALL_CATALOG = 12;
 
-const ROOT_LABELS: Record<string, string> = { "*": "All events", "webhook.*": "Notices about webhooks" };
+const ROOT_LABELS = new Map([
+  ["*", "All events"],
+  ["webhook.*", "Notices about webhooks"],
+]);
 
 interface BranchProps {
   node: TypeNode;
@@ -51,7 +54,7 @@ function Branch({ node, ...shared }: BranchProps) {
         <Checkbox
           size="xs"
           flex="none"
-          label={ROOT_LABELS[pattern] ? <strong>{ROOT_LABELS[pattern]}</strong> : <code>{pattern}</code>}
+          label={ROOT_LABELS.has(pattern) ? <strong>{ROOT_LABELS.get(pattern)}</strong> : <code>{pattern}</code>}
           checked={checked}
           indeterminate={partly}
           disabled={inherited}

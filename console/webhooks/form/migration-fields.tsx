@@ -44,11 +44,10 @@ export function MigrationFields({ form, creating }: FieldsProps) {
               {...form.getInputProps("secret")}
             />
             <TextInput
-              type="number"
+              inputMode="decimal"
               label="First sequence number"
               description="To count on from the earlier sender."
               placeholder="1"
-              step="any"
               {...form.getInputProps("first_sequence")}
             />
           </>

@@ -3,6 +3,7 @@ import { randomId } from "@mantine/hooks";
 import { Plus, X } from "lucide-react";
 import { LIMITS } from "../../../src/protocol/limits.js";
 import { CodeInput } from "../../ui/code-input.js";
+import { SecretInput } from "../../ui/secret-input.js";
 import { FORMAT_CHOICES, ORDERING_CHOICES, PAYLOAD_CHOICES, SCHEME_CHOICES } from "./choices.js";
 import { MigrationFields } from "./migration-fields.js";
 import type { FieldsProps } from "./values.js";
@@ -38,20 +39,18 @@ function PaceFields({ form, creating }: FieldsProps) {
       </Radio.Group>
       <div className="columns fields">
         <TextInput
-          type="number"
+          inputMode="decimal"
           label="Most in flight"
           description={`Up to ${LIMITS.maxInFlight}, unless the order is strict.`}
           placeholder="16"
-          step="any"
           disabled={form.values.ordering === "strict"}
           {...form.getInputProps("max_in_flight")}
         />
         <TextInput
-          type="number"
+          inputMode="decimal"
           label="Rate limit"
           description="Deliveries a second."
           placeholder="No limit"
-          step="any"
           {...form.getInputProps("rate_limit")}
         />
       </div>
@@ -71,6 +70,7 @@ function HeaderFields({ form }: FieldsProps) {
       label="Own headers"
       labelElement="div"
       description="For the receiver's own authentication. Values are encrypted, and not shown again."
+      data-path="headers"
       error={form.errors.headers}
     >
       <Stack gap="xs" my="xs" align="flex-start">
@@ -82,10 +82,9 @@ function HeaderFields({ form }: FieldsProps) {
               flex={1}
               {...form.getInputProps(`headers.${index}.name`)}
             />
-            <TextInput
+            <SecretInput
               aria-label="Header value"
               placeholder="Value"
-              autoComplete="off"
               flex={1}
               {...form.getInputProps(`headers.${index}.value`)}
             />

@@ -2,6 +2,7 @@ import type { UseFormReturnType } from "@mantine/form";
 import type { Webhook, WebhookInput, WebhookPatch } from "../../../src/client/index.js";
 import { DEFAULT_HEADER_PREFIX, type LegacySignature } from "../../../src/protocol/wire-settings.js";
 import { formatOptionalJson, parseOptionalJson } from "../../ui/json-text.js";
+import { parseOptionalNumber } from "../../ui/number-text.js";
 
 const BLANK_SIGNATURE: LegacySignature = { header: "", signed: "{body}", value: "sha256={digest}", encoding: "hex" };
 
@@ -38,8 +39,6 @@ export interface FieldsProps {
   creating?: boolean;
 }
 
-const optionalNumber = (text: string) => (text === "" ? undefined : Number(text));
-
 function objectOrNull(entries: [string, string][]) {
   return entries.length > 0 ? Object.fromEntries(entries.map(([name, value]) => [name.trim(), value.trim()])) : null;
 }
@@ -52,8 +51,8 @@ function toSettings(values: Values) {
     events: values.events,
     filter: parseOptionalJson<Webhook["filter"]>(values.filter),
     ordering: values.ordering || undefined,
-    max_in_flight: optionalNumber(values.max_in_flight),
-    rate_limit: optionalNumber(values.rate_limit) ?? null,
+    max_in_flight: parseOptionalNumber(values.max_in_flight),
+    rate_limit: parseOptionalNumber(values.rate_limit) ?? null,
     retry_schedule: values.retry_schedule.trim() || null,
     format: values.format,
     payload: values.payload,
@@ -70,7 +69,7 @@ export function toCreation(values: Values): WebhookInput {
     ...toSettings(values),
     signature_scheme: values.signature_scheme,
     secret: values.secret.trim() || undefined,
-    first_sequence: optionalNumber(values.first_sequence),
+    first_sequence: parseOptionalNumber(values.first_sequence),
   };
 }
 

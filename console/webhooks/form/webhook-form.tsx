@@ -1,13 +1,16 @@
 import { Accordion, Button, Group, Stack, TextInput } from "@mantine/core";
 import { useForm } from "@mantine/form";
 import { useEffect, useRef, useState } from "react";
-import { Link } from "react-router";
-import { type Client, InturnError, type Webhook } from "../../../src/client/index.js";
+import { useNavigate } from "react-router";
+import type { Client, Webhook } from "../../../src/client/index.js";
 import { useAction } from "../../data/queries.js";
 import { Failure } from "../../ui/failure.js";
 import { optionalJsonError, roundedNumberError } from "../../ui/json-text.js";
+import { optionalNumberError } from "../../ui/number-text.js";
 import { Panel } from "../../ui/panel.js";
 import { Prose } from "../../ui/prose.js";
+import { SubmitButton } from "../../ui/submit-button.js";
+import { explain, faultyField } from "../../ui/wording.js";
 import { EventPicker } from "./event-picker.js";
 import { SECTIONS } from "./sections.js";
 import { toValues, type Values } from "./values.js";
@@ -28,6 +31,7 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
   const [initial] = useState(() => toValues(webhook));
   const [openSections, setOpenSections] = useState<string[]>([]);
   const [refusals, setRefusals] = useState(0);
+  const navigate = useNavigate();
   const element = useRef<HTMLFormElement>(null);
   const form = useForm({
     initialValues: initial,
@@ -35,6 +39,9 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
       events: values.events.length === 0 ? "Choose at least one event type." : null,
       filter: optionalJsonError(values.filter) ?? roundedNumberError(values.filter),
       headers: repeatedHeaderError(values.headers),
+      max_in_flight: optionalNumberError(values.max_in_flight),
+      rate_limit: optionalNumberError(values.rate_limit),
+      first_sequence: optionalNumberError(values.first_sequence),
     }),
   });
 
@@ -45,7 +52,9 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
   }
 
   useEffect(() => {
-    if (refusals > 0) element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
+    if (refusals === 0) return;
+    const faulty = element.current?.querySelector(".mantine-InputWrapper-error")?.closest(".mantine-InputWrapper-root");
+    faulty?.querySelector<HTMLElement>("input:enabled, select, textarea")?.focus();
   }, [refusals]);
 
   const action = useAction((api) => save(api, form.values, initial), {
@@ -53,12 +62,12 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
     onError(error) {
       const field = fieldOf(error);
       if (!field) return;
-      form.setFieldError(field, <Prose>{error.message}</Prose>);
+      form.setFieldError(field, <Prose>{explain(error, element.current)}</Prose>);
       reveal(field);
     },
   });
   const submit = form.onSubmit(
-    () => action.mutate(),
+    () => (action.isPending ? undefined : action.mutate()),
     (errors) => Object.keys(errors).forEach(reveal),
   );
 
@@ -80,7 +89,14 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
           <EventPicker form={form} />
         </Panel>
         <Panel flush>
-          <Accordion multiple order={2} value={openSections} onChange={setOpenSections} transitionDuration={0}>
+          <Accordion
+            multiple
+            order={2}
+            keepMountedMode="display-none"
+            value={openSections}
+            onChange={setOpenSections}
+            transitionDuration={0}
+          >
             {SECTIONS.map(({ title, summary, Fields }) => (
               <Accordion.Item key={title} value={title}>
                 <Accordion.Control>
@@ -98,10 +114,8 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
         </Panel>
         {!fieldOf(action.error) && <Failure error={action.error} />}
         <Group gap="xs">
-          <Button type="submit" loading={action.isPending}>
-            {webhook ? "Save changes" : "Create webhook"}
-          </Button>
-          <Button variant="default" component={Link} to={cancelTo}>
+          <SubmitButton loading={action.isPending}>{webhook ? "Save changes" : "Create webhook"}</SubmitButton>
+          <Button variant="default" disabled={action.isPending} onClick={() => navigate(cancelTo)}>
             Cancel
           </Button>
         </Group>
@@ -112,6 +126,6 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
 
 /** The form's field that the server found fault with, if it named one. */
 function fieldOf(error: Error | null): string | undefined {
-  const field = error instanceof InturnError ? error.problem?.field?.split(/[.[]/)[0] : undefined;
+  const field = faultyField(error)?.split(/[.[]/)[0];
   return ["url", "description", "events", ...SECTIONS.flatMap(({ fields }) => fields)].find((name) => name === field);
 }
