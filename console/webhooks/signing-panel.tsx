@@ -1,6 +1,7 @@
 import { Group, NativeSelect, Stack } from "@mantine/core";
 import { useForm } from "@mantine/form";
 import type { Webhook } from "../../src/client/index.js";
+import { rotationWarnings } from "../../src/protocol/wire-warnings.js";
 import { Confirm } from "../data/confirm.js";
 import { useAction } from "../data/queries.js";
 import { Callout } from "../ui/callout.js";
@@ -27,11 +28,13 @@ function RotateDialog({ webhook, overlapping, onClose }: Closable & { webhook: W
   const rotate = useAction((api) =>
     api.webhooks.rotateSecret(webhook.id, { overlap_hours: Number(hours), signature_scheme }),
   );
+  const [gap] = hours === "0" ? [] : rotationWarnings(webhook);
   if (rotate.data) {
     return (
       <ShownOnceDialog title="Secret rotated" label="secret" text={rotate.data.secret} onClose={onClose}>
         Copy the new secret to your receiver now. It is not shown again.
         {rotate.data.public_key && " The public key is new too, and stays on the Signing tab."}
+        {rotate.data.warnings.map((warning) => ` ${warning}`)}
       </ShownOnceDialog>
     );
   }
@@ -39,15 +42,19 @@ function RotateDialog({ webhook, overlapping, onClose }: Closable & { webhook: W
     <FormDialog title="Rotate the secret" submitLabel="Rotate" action={rotate} onClose={onClose}>
       <NativeSelect
         label="Keep the current secret valid for"
-        description="Meanwhile deliveries carry both signatures, so that you can update the receiver without a gap."
+        description={
+          gap || hours === "0"
+            ? undefined
+            : "Meanwhile deliveries carry a signature for each secret, so that you can update the receiver without a gap."
+        }
         data={OVERLAPS}
         data-autofocus
         {...form.getInputProps("hours")}
       />
       <NativeSelect label="Signature" data={SCHEME_CHOICES} {...form.getInputProps("signature_scheme")} />
-      {overlapping && <Callout tone="warn">The previous secret, which is still valid, ends at once.</Callout>}
-      {webhook.format === "compact" && (
-        <Callout tone="warn">The compact format's own header has room for one signature, and switches at once.</Callout>
+      {gap && <Callout tone="warn">{gap}</Callout>}
+      {overlapping && hours === "0" && (
+        <Callout tone="warn">Earlier secrets that are still valid end at once too.</Callout>
       )}
     </FormDialog>
   );
@@ -58,13 +65,13 @@ export function SigningPanel({ webhook }: { webhook: Webhook }) {
   const overlapping = useClock((now) => expiry !== null && Date.parse(expiry) > now);
   const confirmRevoke = (onClose: () => void) => (
     <Confirm
-      title="Revoke the previous secret?"
+      title="Revoke the earlier secrets?"
       submitLabel="Revoke"
       act={(api) => api.webhooks.revokePreviousSecret(webhook.id)}
-      done="Previous secret revoked."
+      done="Earlier secrets revoked."
       onClose={onClose}
     >
-      <p>A receiver that has only the previous secret will refuse deliveries from now on.</p>
+      <p>A receiver that has only an earlier secret will refuse deliveries from now on.</p>
     </Confirm>
   );
   const rotate = (onClose: () => void) => (
@@ -81,14 +88,14 @@ export function SigningPanel({ webhook }: { webhook: Webhook }) {
           <Callout tone="info">
             <Group justify="space-between" align="flex-start">
               <p>
-                Deliveries are signed with both secrets. The previous one expires{" "}
+                Earlier secrets sign deliveries too. The last of them expires{" "}
                 <strong>
                   <Countdown time={expiry} />
                 </strong>
                 .
               </p>
               <Opens size="compact-sm" dialog={confirmRevoke}>
-                Revoke it now…
+                Revoke now…
               </Opens>
             </Group>
           </Callout>

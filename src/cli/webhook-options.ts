@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { WebhookPatch } from "../client/index.js";
+import { WIRE_FORMATS } from "../protocol/wire-settings.js";
 import { commaList, decimalNumber, jsonValue, wholeNumber } from "./arguments.js";
 
 /** Commander turns a parser's `null` into an empty string, so that stands for it until `settingsFrom`. */
@@ -19,7 +20,7 @@ function header(text: string, earlier: Record<string, string> | typeof CLEARED =
 function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option> {
   const clearable = (flags: string, description: string, parse?: (text: string) => unknown) =>
     new Option(flags, `${description}, or none`).argParser(orNone(parse));
-  const choice = (flags: string, description: string, values: string[]) =>
+  const choice = (flags: string, description: string, values: readonly string[]) =>
     new Option(flags, description).choices(values);
   return {
     url: new Option("--url <url>", "where deliveries go"),
@@ -27,7 +28,7 @@ function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option>
     uid: clearable("--uid <uid>", "your own name for it"),
     description: clearable("--description <text>", "a note for people"),
     payload: choice("--payload <kind>", "whether deliveries carry the data", ["full", "thin"]),
-    format: choice("--format <format>", "the shape of the body", ["standard", "compact", "raw"]),
+    format: choice("--format <format>", "the shape of the body", WIRE_FORMATS),
     header_prefix: clearable("--header-prefix <prefix>", "the start of Inturn's header names"),
     ordering: choice("--ordering <ordering>", "which deliveries wait for each other", ["strict", "per_object", "none"]),
     max_in_flight: new Option("--max-in-flight <count>", "attempts at once, if not strict").argParser(wholeNumber),
@@ -35,7 +36,7 @@ function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option>
     retry_schedule: clearable("--retry-schedule <pauses>", "its own pauses, such as 1m,2h", commaList),
     filter: clearable("--filter <json>", `conditions such as '{"data.amount": {"$gt": 100}}'`, jsonValue),
     headers: new Option("--header <header>", "'Name: value', once for each header, or none").argParser(header),
-    legacy_signature: clearable("--legacy-signature <json>", "{header, signed, value, encoding}, false", jsonValue),
+    legacy_signature: clearable("--legacy-signature <json>", "{header, signed, value, encoding, …}, false", jsonValue),
     header_names: clearable("--header-names <json>", "headers for {id, type, timestamp}", jsonValue),
   };
 }

@@ -9,6 +9,7 @@ export const LIMITS = {
   urlLength: 2048,
   webhooksPerOrg: 1000,
   patternsPerWebhook: 500,
+  validSecrets: 5,
   filterConditions: 50,
   maxInFlight: 256,
   learnedTypes: 10_000,

@@ -1,4 +1,6 @@
-const WORDS = "[A-Za-z0-9_-]+(\\.[A-Za-z0-9_-]+)*";
+/** Only dots divide a type. `/` and `:` are part of a word, for names such as `orders/create`. */
+const WORD = "[A-Za-z0-9_/:-]+";
+const WORDS = `${WORD}(\\.${WORD})*`;
 export const TYPE_SYNTAX = `^${WORDS}$`;
 export const PATTERN_SYNTAX = `^(\\*|${WORDS}(\\.\\*)?)$`;
 

@@ -28,6 +28,11 @@ export function decodeSecret(secret: string): Uint8Array<ArrayBuffer> | undefine
   return decodeKey(secret, SECRET_PREFIX, 24, 64);
 }
 
+/** The key that Svix makes of a secret: base64 of any length, with or without `whsec_` before it. */
+export function decodeAnySecret(secret: string): Uint8Array<ArrayBuffer> | undefined {
+  return decodeKey(secret, secret.startsWith(SECRET_PREFIX) ? SECRET_PREFIX : "", 1, Number.POSITIVE_INFINITY);
+}
+
 /** The 32 bytes of a `whpk_` Ed25519 public key. */
 export function decodePublicKey(publicKey: string): Uint8Array<ArrayBuffer> | undefined {
   return decodeKey(publicKey, PUBLIC_KEY_PREFIX, 32, 32);

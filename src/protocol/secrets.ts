@@ -15,10 +15,14 @@ export interface SigningKey {
   privateKey?: string;
 }
 
-/** A webhook's keys. The previous one signs too until `expiresAt`, in milliseconds since 1970. */
 export interface SigningKeys {
   current: SigningKey;
-  previous?: SigningKey & { expiresAt: number };
+  /** Newest first. Each signs too until its `expiresAt`, in milliseconds since 1970. */
+  previous?: (SigningKey & { expiresAt: number })[];
+}
+
+export function stillValid({ previous = [] }: SigningKeys, now: number) {
+  return previous.filter(({ expiresAt }) => expiresAt > now);
 }
 
 const MAX_SECRET_CHARACTERS = 1024;
@@ -44,10 +48,11 @@ export function publicKeyOf(key: SigningKey): string | null {
 }
 
 /** Says why an imported secret is unacceptable, without quoting it. White space around it is ignored. */
-export function secretProblem(text: string): string | undefined {
+export function secretProblem(text: string, { allowShort = false } = {}): string | undefined {
   const secret = text.trim();
-  if (secret.length < MIN_SECRET_CHARACTERS || secret.length > MAX_SECRET_CHARACTERS) {
-    return `secret must have ${MIN_SECRET_CHARACTERS} to ${MAX_SECRET_CHARACTERS} characters. Leave it out to have one generated.`;
+  const fewest = allowShort ? 1 : MIN_SECRET_CHARACTERS;
+  if (secret.length < fewest || secret.length > MAX_SECRET_CHARACTERS) {
+    return `secret must have ${fewest} to ${MAX_SECRET_CHARACTERS} characters. Leave it out to have one generated.`;
   }
   if (/[\p{Cc}\p{Cs}]/u.test(secret)) {
     return "secret holds a line break or another character that is not printable. Copy it again, as one line.";

@@ -1,15 +1,12 @@
 import { createHash, createHmac, sign } from "node:crypto";
-import { decodeSecret, ED25519_VERSION, HMAC_VERSION } from "./secret-format.js";
+import { decodeAnySecret, decodeSecret, ED25519_VERSION, HMAC_VERSION } from "./secret-format.js";
 import { loadPrivateKey, type SigningKey } from "./secrets.js";
-import type { LegacySignature } from "./wire-settings.js";
+import { digestSeparator, type LegacySignature } from "./wire-settings.js";
 
 /** Gives the value of a signature header. */
 export type Signer = (id: string, timestamp: string, body: Buffer) => string;
 
-/** A legacy value that ends in a list item such as `,v1={digest}` has room for one item per secret. */
-const REPEATABLE_ITEM = /,\w+=(?=\{digest\}$)/;
-
-function entrySigner(key: SigningKey, webhookId: string): Signer | undefined {
+function entrySigner(key: SigningKey, webhookId: string, decode: typeof decodeSecret): Signer | undefined {
   if (key.privateKey !== undefined) {
     const privateKey = loadPrivateKey(key.privateKey);
     return (id, timestamp, body) => {
@@ -17,15 +14,15 @@ function entrySigner(key: SigningKey, webhookId: string): Signer | undefined {
       return `${ED25519_VERSION},${sign(null, hash, privateKey).toString("base64")}`;
     };
   }
-  const bytes = decodeSecret(key.secret);
+  const bytes = decode(key.secret);
   if (!bytes) return undefined;
   return (id, timestamp, body) =>
     `${HMAC_VERSION},${createHmac("sha256", bytes).update(`${id}.${timestamp}.`).update(body).digest("base64")}`;
 }
 
 /** Signs `webhook-signature` with each key that can; undefined if none can. */
-export function standardSigner(keys: SigningKey[], webhookId: string): Signer | undefined {
-  const signers = keys.flatMap((key) => entrySigner(key, webhookId) ?? []);
+export function standardSigner(keys: SigningKey[], webhookId: string, decode = decodeSecret): Signer | undefined {
+  const signers = keys.flatMap((key) => entrySigner(key, webhookId, decode) ?? []);
   if (signers.length < 2) return signers[0];
   return (id, timestamp, body) => signers.map((signer) => signer(id, timestamp, body)).join(" ");
 }
@@ -48,14 +45,17 @@ function compileAround(template: string, placeholder: string) {
 export function legacySigner(keys: SigningKey[], scheme: LegacySignature): Signer {
   const [beforeBody, afterBody] = compileAround(scheme.signed, "{body}");
   const [beforeDigest, afterDigest] = compileAround(scheme.value, "{digest}");
-  const separator = REPEATABLE_ITEM.exec(scheme.value)?.[0] ?? "";
-  const secrets = (separator ? keys : keys.slice(0, 1)).map((key) => new TextEncoder().encode(key.secret));
+  const { algorithm = "sha256" } = scheme;
+  const separator = digestSeparator(scheme) ?? "";
+  const secrets = (separator ? keys : keys.slice(0, 1)).flatMap(({ secret }) =>
+    scheme.key === "decoded" ? (decodeAnySecret(secret) ?? []) : new TextEncoder().encode(secret),
+  );
   return (id, timestamp, body) => {
     const head = beforeBody(id, timestamp);
     const tail = afterBody(id, timestamp);
     let digests = "";
     for (const secret of secrets) {
-      const hmac = createHmac("sha256", secret).update(head).update(body);
+      const hmac = createHmac(algorithm, secret).update(head).update(body);
       if (tail) hmac.update(tail);
       digests += (digests ? separator : "") + hmac.digest(scheme.encoding);
     }

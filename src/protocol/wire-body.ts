@@ -1,5 +1,5 @@
 import { formatMicros } from "./time.js";
-import type { WireSettings } from "./wire-settings.js";
+import { isBareFormat, type WireSettings } from "./wire-settings.js";
 
 export interface WireEvent {
   id: string;
@@ -41,7 +41,7 @@ export function bodyText(settings: WireSettings, event: WireEvent, sequence: num
     return `{${leadingMembers(event)},"sequence":${sequence},"object":${objectText(event)},"payload":${payload},"test":${test}}`;
   }
   const data = thin ? "{}" : event.data;
-  if (settings.format === "raw") return data;
+  if (isBareFormat(settings.format)) return data;
   const identity = `"id":${quote(event.id)},"type":${quote(sentType(settings, event, test))}`;
   return `{${identity},"timestamp":"${formatMicros(event.createdAt)}","data":${data}${test ? ',"test":true' : ""}}`;
 }

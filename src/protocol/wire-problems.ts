@@ -1,6 +1,13 @@
-import { decodeSecret } from "./secret-format.js";
+import { decodeAnySecret, decodeSecret } from "./secret-format.js";
 import type { SigningKey } from "./secrets.js";
-import { headerLayout, isReservedHeader, layoutHeaders, type WireSettings } from "./wire-settings.js";
+import {
+  headerLayout,
+  isReservedHeader,
+  type LegacySignature,
+  layoutHeaders,
+  SVIX_HEADERS,
+  type WireSettings,
+} from "./wire-settings.js";
 
 export interface WireProblem {
   field: string;
@@ -48,9 +55,40 @@ function templateProblem(field: string, template: string, required: string): Wir
   return template.split(required).length === 2 ? undefined : problem(field, `must hold ${required} exactly once.`);
 }
 
+/** Svix's libraries take `svix-signature` before any other header, so one that they cannot verify breaks them. */
+function svixSignatureProblem(field: string, scheme: LegacySignature | false): WireProblem | undefined {
+  if (!scheme || scheme.header.toLowerCase() !== SVIX_HEADERS.signature) return undefined;
+  const { key, algorithm = "sha256", signed, value, encoding } = scheme;
+  const isSvixScheme =
+    key === "decoded" &&
+    algorithm === "sha256" &&
+    signed === "{id}.{timestamp}.{body}" &&
+    value === "v1,{digest}" &&
+    encoding === "base64";
+  if (isSvixScheme) return undefined;
+  return problem(
+    field,
+    'gives a svix-signature that Svix\'s libraries refuse. Leave it out, and set format to "svix".',
+  );
+}
+
+function keyProblem({ format, legacy_signature: legacy }: WireSettings, key: SigningKey): WireProblem | undefined {
+  const needsBase64 =
+    "needs a secret in base64, with or without whsec_, and this one is not. Give or rotate to one that is.";
+  if (format === "svix") return decodeAnySecret(key.secret) ? undefined : problem("format", `svix ${needsBase64}`);
+  if (legacy && legacy.key === "decoded" && !decodeAnySecret(key.secret)) {
+    return problem("legacy_signature.key", `decoded ${needsBase64}`);
+  }
+  if (legacy !== false || key.privateKey !== undefined || decodeSecret(key.secret)) return undefined;
+  const reason = "this secret is not whsec_ and 24 to 64 bytes, so it signs only that header";
+  return problem("legacy_signature", `false would leave deliveries unsigned: ${reason}. Rotate the secret first.`);
+}
+
 function* problems(settings: WireSettings, customHeaders: Record<string, string>, key?: SigningKey) {
   const { header_prefix: prefix, legacy_signature: legacy } = settings;
-  const ours = layoutHeaders(headerLayout(settings));
+  const layout = headerLayout(settings);
+  const ours = layoutHeaders(layout);
+  yield svixSignatureProblem(legacy ? "legacy_signature" : "header_prefix", layout.legacySignature);
   if (legacy) {
     yield nameProblem("legacy_signature.header", legacy.header, ours);
     yield templateProblem("legacy_signature.signed", legacy.signed, "{body}");
@@ -77,10 +115,7 @@ function* problems(settings: WireSettings, customHeaders: Record<string, string>
     yield valueProblem(`headers.${name}`, value);
   }
 
-  if (legacy === false && key && key.privateKey === undefined && !decodeSecret(key.secret)) {
-    const reason = "this secret is not whsec_ and 24 to 64 bytes, so it signs only that header";
-    yield problem("legacy_signature", `false would leave deliveries unsigned: ${reason}. Rotate the secret first.`);
-  }
+  if (key) yield keyProblem(settings, key);
 }
 
 /** Finds the first reason why a webhook's requests could not be built, or would be unsigned, with these settings. */

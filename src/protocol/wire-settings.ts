@@ -1,4 +1,7 @@
-/** An HMAC-SHA256 header, keyed with the whole secret string, described by templates. */
+export const WIRE_FORMATS = ["standard", "compact", "raw", "svix"] as const;
+export const HMAC_ALGORITHMS = ["sha256", "sha1", "sha512"] as const;
+
+/** An HMAC header, described by templates. */
 export interface LegacySignature {
   header: string;
   /** What is signed: `{body}`, and optionally `{id}` and `{timestamp}`. */
@@ -6,6 +9,10 @@ export interface LegacySignature {
   /** The header's value: `{digest}`, and optionally `{id}` and `{timestamp}`. */
   value: string;
   encoding: "hex" | "base64";
+  /** By default `sha256`. */
+  algorithm?: (typeof HMAC_ALGORITHMS)[number];
+  /** What keys it: the whole secret `string`, as by default, or the bytes `decoded` from its base64. */
+  key?: "string" | "decoded";
 }
 
 export interface HeaderNames {
@@ -15,7 +22,7 @@ export interface HeaderNames {
 }
 
 export interface WireSettings {
-  format: "standard" | "compact" | "raw";
+  format: (typeof WIRE_FORMATS)[number];
   payload: "full" | "thin";
   /** null: the format's default. */
   header_prefix: string | null;
@@ -29,9 +36,27 @@ export interface WireSettings {
 export interface HeaderLayout {
   legacySignature: LegacySignature | false;
   names: HeaderNames & { delivery?: string; attempt?: string; sequence?: string; test?: string };
+  svix: boolean;
 }
 
-export const DEFAULT_HEADER_PREFIX = { standard: "X-KB", compact: "X-CHAMPREP", raw: "X-KB" } as const;
+export const DEFAULT_HEADER_PREFIX = { standard: "X-KB", compact: "X-CHAMPREP", raw: "X-KB", svix: "X-KB" } as const;
+
+/** What the `svix` format adds to `raw`. No setting renames these, since Svix's libraries know no other names. */
+export const SVIX_HEADERS = { id: "svix-id", timestamp: "svix-timestamp", signature: "svix-signature" } as const;
+
+/** Whether the body is the event's data and nothing else. */
+export function isBareFormat(format: WireSettings["format"]): boolean {
+  return format === "raw" || format === "svix";
+}
+
+/**
+ * What stands between the digests of several secrets, or undefined if the value has room for one. There is room in a
+ * list that ends as Stripe's does, with `,v1={digest}`, and in the space-separated one of Standard Webhooks.
+ */
+export function digestSeparator({ value, key }: LegacySignature): string | undefined {
+  if (key === "decoded" && value === "v1,{digest}") return " v1,";
+  return /,\w+=(?=\{digest\}$)/.exec(value)?.[0];
+}
 
 /** Headers that are Inturn's in every format, and those that frame a request or steer its connection. */
 const RESERVED_HEADERS = [
@@ -53,8 +78,8 @@ function presetNames(format: WireSettings["format"], prefix: string): HeaderLayo
     delivery: `${prefix}-Delivery`,
     attempt: `${prefix}-Attempt`,
     sequence: `${prefix}-Sequence`,
-    // A raw body has no room to say that it is a test.
-    ...(format === "raw" && { test: `${prefix}-Test` }),
+    // A bare body has no room to say that it is a test.
+    ...(isBareFormat(format) && { test: `${prefix}-Test` }),
   };
 }
 
@@ -68,11 +93,13 @@ export function headerLayout(settings: WireSettings): HeaderLayout {
       encoding: "hex",
     },
     names: { ...presetNames(settings.format, prefix), ...settings.header_names },
+    svix: settings.format === "svix",
   };
 }
 
 /** The names of a layout's headers, in lower case. */
-export function layoutHeaders({ legacySignature, names }: HeaderLayout): string[] {
+export function layoutHeaders({ legacySignature, names, svix }: HeaderLayout): string[] {
   const all = [...Object.values(names), legacySignature ? legacySignature.header : undefined];
+  if (svix) all.push(...Object.values(SVIX_HEADERS));
   return all.filter((name) => name !== undefined).map((name) => name.toLowerCase());
 }

@@ -1,4 +1,5 @@
-import type { SigningKey, SigningKeys } from "./secrets.js";
+import { decodeAnySecret } from "./secret-format.js";
+import { type SigningKey, type SigningKeys, stillValid } from "./secrets.js";
 import { legacySigner, type Signer, standardSigner } from "./signers.js";
 import { bodyText, sentType, type WireEvent } from "./wire-body.js";
 import {
@@ -6,6 +7,7 @@ import {
   headerLayout,
   isReservedHeader,
   layoutHeaders,
+  SVIX_HEADERS,
   type WireSettings,
 } from "./wire-settings.js";
 
@@ -40,12 +42,27 @@ export interface WireRequest {
 
 export type RequestBuilder = (event: WireEvent, attempt: WireAttempt) => WireRequest;
 
-function signatureHeaders(keys: SigningKey[], webhookId: string, { legacySignature }: HeaderLayout) {
+function signatureHeaders(keys: SigningKey[], webhookId: string, { legacySignature, svix }: HeaderLayout) {
   const headers: { name: string; sign: Signer }[] = [];
-  const standard = standardSigner(keys, webhookId);
+  const standard = standardSigner(keys, webhookId, svix ? decodeAnySecret : undefined);
   if (standard) headers.push({ name: "webhook-signature", sign: standard });
+  // Svix's libraries verify only HMACs, so a private key has no part in their header.
+  const secrets = keys.map(({ secret }) => ({ secret }));
+  const branded = svix && standardSigner(secrets, webhookId, decodeAnySecret);
+  if (branded) headers.push({ name: SVIX_HEADERS.signature, sign: branded });
   if (legacySignature) headers.push({ name: legacySignature.header, sign: legacySigner(keys, legacySignature) });
   return headers;
+}
+
+/** Gives the signature headers for a time. They are made anew only when a previous key has expired. */
+function signaturesByTime(keys: SigningKeys, webhookId: string, layout: HeaderLayout) {
+  const byCount: ReturnType<typeof signatureHeaders>[] = [];
+  return (now: number) => {
+    const previous = stillValid(keys, now);
+    const headers = byCount[previous.length] ?? signatureHeaders([keys.current, ...previous], webhookId, layout);
+    byCount[previous.length] = headers;
+    return headers;
+  };
 }
 
 function customHeaders(headers: Record<string, string>, layout: HeaderLayout): string[] {
@@ -57,21 +74,18 @@ function customHeaders(headers: Record<string, string>, layout: HeaderLayout): s
 /** Does once all the work that depends on the webhook alone. */
 export function createRequestBuilder(options: RequestBuilderOptions): RequestBuilder {
   const { webhookId, settings } = options;
-  const { current, previous } = options.keys;
   const layout = headerLayout(settings);
   const { names } = layout;
   const fixed = ["Content-Type", "application/json", "User-Agent", options.userAgent];
   fixed.push(...customHeaders(options.headers, layout));
-  const signatures = signatureHeaders([current], webhookId, layout);
-  const overlapSignatures = previous ? signatureHeaders([current, previous], webhookId, layout) : signatures;
+  const signaturesAt = signaturesByTime(options.keys, webhookId, layout);
 
   return (event, attempt) => {
     const body = Buffer.from(bodyText(settings, event, attempt.sequence, attempt.test));
     const timestamp = String(Math.floor(attempt.now / 1000));
     const headers = [...fixed, "webhook-id", event.id, "webhook-timestamp", timestamp];
-    for (const { name, sign } of previous && attempt.now < previous.expiresAt ? overlapSignatures : signatures) {
-      headers.push(name, sign(event.id, timestamp, body));
-    }
+    for (const { name, sign } of signaturesAt(attempt.now)) headers.push(name, sign(event.id, timestamp, body));
+    if (layout.svix) headers.push(SVIX_HEADERS.id, event.id, SVIX_HEADERS.timestamp, timestamp);
     if (names.timestamp) headers.push(names.timestamp, timestamp);
     if (names.id) headers.push(names.id, event.id);
     if (names.type) headers.push(names.type, sentType(settings, event, attempt.test));

@@ -8,6 +8,7 @@ import type { TestResult, WebhookInput, WebhookPatch } from "../protocol/api/web
 import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
+import { secretWarnings } from "../protocol/wire-warnings.js";
 import { newEventId } from "../rules/event-identity.js";
 import { applyChanges, defaultConfig } from "../rules/webhook-config.js";
 import type { DestinationConfig, WebhookRef } from "../store/rows/webhook-rows.js";
@@ -29,10 +30,11 @@ export class WebhookService {
 
   constructor(private readonly options: WebhookServiceOptions) {}
 
-  async create(org: Org, input: WebhookInput, context: CallContext) {
+  /** Only an operator may bring a short secret, since it has receivers that cannot change. */
+  async create(org: Org, input: WebhookInput, context: CallContext, { allowShortSecret = false } = {}) {
     const { store } = this.options;
     try {
-      return await store.run("createWebhook", await this.#prepare(org, input), context);
+      return await store.run("createWebhook", await this.#prepare(org, input, allowShortSecret), context);
     } catch (error) {
       if (!(error instanceof Problem && error.code === "address_refused")) throw error;
       // If this is a repeat, the address was allowed the first time, and the caller still needs that answer's secret.
@@ -40,13 +42,14 @@ export class WebhookService {
     }
   }
 
-  async #prepare(org: Org, input: WebhookInput) {
+  async #prepare(org: Org, input: WebhookInput, allowShort: boolean) {
     const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = input;
-    const wrongSecret = secret === undefined ? undefined : secretProblem(secret);
+    const wrongSecret = secret === undefined ? undefined : secretProblem(secret, { allowShort });
     if (wrongSecret) throw new Problem("invalid_field", wrongSecret, "secret");
     const { target, warnings } = await this.#checkUrl(org, url);
     const defaults = defaultConfig(target, generateSigningKey(signature_scheme, secret));
     const config = applyChanges(defaults, { ordering: this.options.defaultOrdering, ...settings });
+    warnings.push(...secretWarnings(config.settings, config.secrets.keys.current));
     return { orgId: org.id, config, firstSequence: first_sequence, warnings };
   }
 

@@ -2,11 +2,12 @@ import { createHmac } from "node:crypto";
 import { verify as verifyAsGitHub } from "@octokit/webhooks-methods";
 import { Webhook, WebhookAsymmetric } from "standardwebhooks";
 import Stripe from "stripe";
+import { Webhook as SvixWebhook } from "svix";
 import { describe, expect, test } from "vitest";
 import { FakeClock } from "../support/fake-clock.js";
 import { startSink } from "../support/sink.js";
 import { STORES } from "../support/test-server.js";
-import { addWebhook, invalid, shareServer } from "./harness.js";
+import { addKey, addWebhook, IDLE_URL, invalid, refusal, shareServer } from "./harness.js";
 
 const DATA = '{"amount":1.10,"to":"ąž"}';
 const hex = (secret: string, { headers, text }) =>
@@ -125,6 +126,60 @@ describe.each(STORES)("on %s", (store) => {
     expect(sent.headers).not.toHaveProperty("x-kb-signature");
   });
 
+  test("svix, with a secret of 18 bytes and through a rotation", async () => {
+    const old = `whsec_${Buffer.alloc(18, 0xfb).toString("base64")}`;
+    const { deliver, act, warnings } = await webhookWith({ format: "svix", secret: old });
+    const rotated = (await act("rotate-secret")).body;
+    expect([warnings, rotated.warnings]).toEqual([[], []]);
+    const sent = await deliver();
+    expect([sent.text, sent.headers["svix-id"]]).toEqual([DATA, sent.event.id]);
+    const at = new Date(Number(sent.headers["svix-timestamp"]) * 1000);
+    const signatures = [rotated.secret, old]
+      .map((secret) => new SvixWebhook(secret).sign(sent.event.id, at, DATA))
+      .join(" ");
+    expect(sent.headers).toMatchObject({ "svix-signature": signatures, "webhook-signature": signatures });
+  });
+
+  test.each([
+    ["X-CHAMPREP-Signature", { format: "compact" }],
+    ["X-Sig", { legacy_signature: { header: "X-Sig", signed: "{body}", value: "{digest}", encoding: "hex" } }],
+  ])("a rotation warns that %s changes at once", async (header, settings) => {
+    const { act } = await webhookWith(settings);
+    expect((await act("rotate-secret")).body.warnings).toEqual([expect.stringMatching(`^${header} .* at once`)]);
+    expect((await act("rotate-secret", { overlap_hours: 0 })).body.warnings).toEqual([]);
+  });
+
+  test.each([
+    [`whsec_${Buffer.alloc(24, 0xfb).toString("base64url")}`, "signs webhook-signature and X-KB-Signature.*write \\+"],
+    [`whsec_${"A".repeat(43)}`, "pad with ="],
+    [Buffer.alloc(24, 1).toString("base64"), "signs only X-KB-Signature"],
+  ])("importing %s, which official verifiers cannot read, gets a warning", async (secret, advice) => {
+    const { warnings } = await webhookWith({ secret });
+    expect(warnings).toEqual([expect.stringMatching(advice)]);
+    expect(warnings[0]).not.toContain(secret);
+  });
+
+  test("a type with / or : is sent as written, and patterns divide it only at dots", async () => {
+    const [org, sink] = [await server.newOrg(), await startSink()];
+    await server.api.put("/v1/event-types/orders%2Fcreate", {});
+    await addWebhook(org, { url: sink.url, events: ["orders/create", "shop:user.*", "user"] });
+    for (const type of ["user:created", "orders/create", "shop:user.made"])
+      await org.post("/v1/events", { type, data: 1 });
+    for (const type of ["orders/create", "shop:user.made"])
+      expect(await sink.next()).toMatchObject({ body: { type }, headers: { "x-kb-event": type } });
+    expect((await org.get("/v1/webhook-events?type=orders/create")).data).toHaveLength(1);
+  });
+
+  test("only an operator imports a short secret, and is warned", async () => {
+    const { deliver, warnings, org } = await webhookWith({ secret: "0123456789" });
+    expect(warnings[0]).toContain("fewer than 16 characters");
+    const sent = await deliver();
+    expect(sent.headers["x-kb-signature"]).toContain(hex("0123456789", sent));
+    const { key } = await addKey(server.api.as({ org }), "admin", ["webhooks:manage"]);
+    const input = { url: IDLE_URL, events: ["*"], secret: "0123456789" };
+    expect(await server.api.as({ key }).request("POST", "/v1/webhooks", input)).toMatchObject(invalid("secret"));
+  });
+
   test("Ed25519 passes the official verifier, with either key of a rotation", async () => {
     const { id, public_key, deliver, act } = await webhookWith({ signature_scheme: "ed25519" });
     const next = (await act("rotate-secret")).body.public_key;
@@ -138,7 +193,7 @@ describe.each(STORES)("on %s", (store) => {
     expect(() => verify(public_key, after)).toThrow(/No matching/);
   });
 
-  test("at most two secrets sign, newest first, until the overlap ends or is revoked", async () => {
+  test("up to five secrets sign, newest first, each until its own overlap ends or is revoked", async () => {
     const { secret: first, deliver, act } = await webhookWith();
     const rotate = async (body?: object) => (await act("rotate-secret", body)).body.secret;
     async function expectSigners(...secrets: string[]) {
@@ -151,14 +206,20 @@ describe.each(STORES)("on %s", (store) => {
     await expectSigners(second, first);
     const third = await rotate({ overlap_hours: 0.5 });
     clock.advance(1_799_999);
-    await expectSigners(third, second);
+    await expectSigners(third, second, first);
     clock.advance(1);
-    await expectSigners(third);
-    const fourth = await rotate({ overlap_hours: 168 });
-    await expectSigners(fourth, third);
+    await expectSigners(third, first);
+    const more = [await rotate(), await rotate(), await rotate({ overlap_hours: 168 })].reverse();
+    expect(await act("rotate-secret")).toMatchObject(refusal(409, "conflict", "at most 5 valid secrets"));
+    await expectSigners(...more, third, first);
+    const alone = await rotate({ overlap_hours: 0 });
+    await expectSigners(alone);
+    await rotate({ overlap_hours: 48 });
+    const fourth = await rotate({ overlap_hours: 1 });
+    expect(Date.parse((await act("pause")).body.previous_secret_expires_at)).toBe(clock.now() + 48 * 3_600_000);
+    await act("resume");
     expect((await act("revoke-previous-secret")).body.previous_secret_expires_at).toBeNull();
     await expectSigners(fourth);
-    await expectSigners(await rotate({ overlap_hours: 0 }));
     for (const overlap_hours of [-1, 168.1, "1"])
       expect(await act("rotate-secret", { overlap_hours })).toMatchObject(invalid("overlap_hours"));
   });

@@ -38,7 +38,7 @@ describe.each(STORES)("on %s", (store) => {
     [{ payload: "fat" }, "payload"],
     [{ header_prefix: "X KB" }, "header_prefix"],
     [{ header_prefix: "webhook" }, "header_prefix"],
-    [{ secret: "short" }, "secret"],
+    [{ secret: " " }, "secret"],
     [{ first_sequence: 0 }, "first_sequence"],
     [{ uid: "events" }, "uid"],
     [{ max_in_flight: 257 }, "max_in_flight"],

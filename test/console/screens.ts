@@ -38,7 +38,7 @@ export function screenTests(stage: Stage) {
       ["/webhooks?", MARKUP],
       ["/webhooks/new?", "note.written"],
       [`/webhooks/${webhook.id}?`, "Held by"],
-      [`/webhooks/${webhook.id}?tab=signing&`, "signed with both secrets"],
+      [`/webhooks/${webhook.id}?tab=signing&`, "Earlier secrets sign deliveries too"],
       [`/webhooks/${webhook.id}?tab=settings&`, "Subscription"],
       [`/webhooks/${webhook.id}/deliveries/${head.id}?`, MARKUP],
       ["/events?", MARKUP],

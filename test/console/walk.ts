@@ -62,9 +62,9 @@ export function walkTests(stage: Stage) {
     const newSecret = await shownSecret(dialog);
     await button(dialog, "Done").click();
     await sees(page, /previous one expires in (23 h 59 min|1 d)/);
-    await button(page, "Revoke it now…").click();
+    await button(page, "Revoke now…").click();
     await button(dialog, "Revoke").click();
-    await page.getByText("signed with both secrets").waitFor({ state: "detached" });
+    await page.getByText("Earlier secrets sign deliveries too").waitFor({ state: "detached" });
 
     await page.getByRole("tab", { name: "Deliveries" }).click();
     await link(page, "invoice.paid").click();

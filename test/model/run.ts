@@ -138,9 +138,13 @@ export class Run {
   }
 
   async rotate(overlapHours: number) {
-    const { secret } = await this.#hook.post("rotate-secret", { overlap_hours: overlapHours });
-    const previous = { ...this.#secrets[0]!, until: this.engine.clock.now() + Math.round(overlapHours * 3_600_000) };
-    this.#secrets = [{ secret, until: Number.POSITIVE_INFINITY }, previous];
+    const now = this.engine.clock.now();
+    const [current, ...earlier] = this.#secrets.filter(({ until }) => until > now);
+    const rotation = this.#hook.post("rotate-secret", { overlap_hours: overlapHours });
+    if (overlapHours > 0 && earlier.length === 4) return expect(rotation).rejects.toThrow("at most 5 valid secrets");
+    const previous =
+      overlapHours > 0 ? [{ ...current!, until: now + Math.round(overlapHours * 3_600_000) }, ...earlier] : [];
+    this.#secrets = [{ secret: (await rotation).secret, until: Number.POSITIVE_INFINITY }, ...previous];
   }
 
   async move() {

@@ -17,8 +17,8 @@ test("matching agrees with a comparison word by word", () => {
 });
 
 test("the syntax takes words between dots, and in a pattern a star as the last", () => {
-  const isWord = (part) => part !== "" && [...part].every((character) => "a_-".includes(character));
-  const property = fc.property(fc.string({ unit: fc.constantFrom(..."aa_-..* \né"), maxLength: 6 }), (text) => {
+  const isWord = (part) => part !== "" && [...part].every((character) => "a_-/:".includes(character));
+  const property = fc.property(fc.string({ unit: fc.constantFrom(..."aa_-/:..* \né"), maxLength: 6 }), (text) => {
     const parts = text.split(".");
     expect(new RegExp(TYPE_SYNTAX).test(text)).toBe(parts.every(isWord));
     expect(new RegExp(PATTERN_SYNTAX).test(text)).toBe(

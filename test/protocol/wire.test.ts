@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import { verify as verifyGitHub } from "@octokit/webhooks-methods";
 import { Webhook, WebhookAsymmetric, WebhookAsymmetricSigner } from "standardwebhooks";
 import Stripe from "stripe";
+import { Webhook as SvixWebhook } from "svix";
 import { describe, expect, test } from "vitest";
 import { generateSigningKey, publicKeyOf, secretProblem } from "#dist/protocol/secrets";
 import { createRequestBuilder, feedEventText, wireSettingsProblem } from "#dist/protocol/wire";
@@ -51,7 +52,7 @@ function build({
 
 const rotating = (current, previous, expiresAt = Date.now() + 60_000) => ({
   current,
-  previous: { ...previous, expiresAt },
+  previous: [{ ...previous, expiresAt }],
 });
 
 test.each([
@@ -213,6 +214,33 @@ describe("other verifiers", () => {
     expect(() => verify("another secret")).toThrow("No signatures found");
   });
 
+  const SVIX_SCHEME = {
+    header: "svix-signature",
+    signed: "{id}.{timestamp}.{body}",
+    value: "v1,{digest}",
+    encoding: "base64",
+    key: "decoded",
+  };
+  test.each([
+    { format: "svix" },
+    { format: "svix", header_prefix: "Acme", legacy_signature: false },
+    { format: "raw", legacy_signature: SVIX_SCHEME, header_names: { id: "svix-id", timestamp: "svix-timestamp" } },
+  ])("svix verifies its three headers alone, under any of its secrets, with %j", (settings) => {
+    const [a, b, c, d] = [18, 24, 32, 75].map(
+      (bytes) => `whsec_${Buffer.alloc(bytes, 0xe0 + bytes).toString("base64")}`,
+    );
+    const secrets = [a, b, c!.slice("whsec_".length), d] as string[];
+    const [current, ...previous] = secrets.map((secret) => ({ secret, expiresAt: Date.now() + 60_000 }));
+    expect(wireSettingsProblem({ ...DEFAULTS, ...settings }, {}, current)).toBeUndefined();
+    const { headers, body } = build({ settings, keys: { current, previous } });
+    const three = Object.fromEntries(
+      ["id", "timestamp", "signature"].map((name) => [`svix-${name}`, headers[`svix-${name}`]]),
+    );
+    expect(body).toBe(DATA);
+    for (const secret of secrets) expect(new SvixWebhook(secret).verify(body, three)).toEqual(JSON.parse(DATA));
+    expect(() => new SvixWebhook(SECRET).verify(body, three)).toThrow("No matching signature");
+  });
+
   test("octokit takes a raw body, under the newest secret only", async () => {
     const keys = rotating({ secret: PLAIN_SECRET }, { secret: SECRET });
     const { headers, body } = build({ settings: { format: "raw", legacy_signature: GITHUB }, keys });
@@ -243,6 +271,28 @@ describe("signatures", () => {
     };
     const { headers, body } = build({ settings: { legacy_signature }, attempt: { now: 5000 } });
     expect(headers.sig).toBe(`${createHmac("sha256", SECRET).update(`${ID}:${body}:5`).digest("base64")};${ID}`);
+  });
+
+  // Test case 2 of RFC 2202 and of RFC 4231.
+  test.each([
+    ["sha1", "effcdf6ae5eb2fa2d27416d5f184df9c259a7c79"],
+    [
+      "sha512",
+      "164b7a7bfcf819e2e395fbe73b56e0a387bd64222e831fd610270cd7ea2505549758bf75c05a994a6d034f65f8f0e6fdcaeab1a34d4a6b4b636e070a38bce737",
+    ],
+  ])("%s gives the known answer, keyed with the string or its decoded bytes", (algorithm, digest) => {
+    for (const [key, secret] of [
+      ["string", "Jefe"],
+      ["decoded", "SmVmZQ=="],
+      ["decoded", "whsec_SmVmZQ"],
+    ]) {
+      const settings = {
+        format: "raw",
+        legacy_signature: { ...GITHUB, header: "Sig", value: "{digest}", algorithm, key },
+      };
+      const event = { data: "what do ya want for nothing?" };
+      expect(build({ settings, event, keys: { current: { secret } } }).headers.sig).toBe(digest);
+    }
   });
 
   test("a plain secret signs only the legacy header, and false drops that header", () => {
@@ -294,6 +344,14 @@ describe("settings", () => {
     ["legacy_signature.value", legacy({ value: "{digest}\r\nA: b" })],
     ["header_names.id", { header_names: { id: "Same", type: "same" } }],
     ["header_names.type", { header_names: { type: "Content-Length" } }],
+    ["header_prefix", { header_prefix: "Svix" }],
+    [
+      "legacy_signature",
+      legacy({ header: "svix-signature", signed: "{id}.{timestamp}.{body}", value: "v1,{digest}", encoding: "base64" }),
+    ],
+    ["legacy_signature.key", legacy({ key: "decoded" }), {}, { secret: PLAIN_SECRET }],
+    ["format", { format: "svix" }, {}, { secret: PLAIN_SECRET }],
+    ["headers", { format: "svix" }, { "Svix-Id": "1" }],
     ["headers", {}, { "Transfer-Encoding": "chunked" }],
     ["headers", {}, { "X-KB-Signature": "x" }],
     ["headers", {}, { a: "1", A: "2" }],

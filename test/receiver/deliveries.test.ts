@@ -72,7 +72,7 @@ test("takes Ed25519 deliveries with the public key alone", async () => {
 test("an old secret works through each rotation's overlap, and no longer", async () => {
   const third = generateSigningKey("hmac").secret;
   const rotation = (from: string, to: string, left: number) =>
-    fromSender({ keys: { current: { secret: to }, previous: { secret: from, expiresAt: Date.now() + left } } });
+    fromSender({ keys: { current: { secret: to }, previous: [{ secret: from, expiresAt: Date.now() + left }] } });
   const first = await recorder();
   expect(await first.post(rotation(SECRET, OTHER_SECRET, 60_000))).toBe(204);
   expect(await first.post(rotation(SECRET, OTHER_SECRET, -1))).toMatchObject({ code: "no_matching_signature" });

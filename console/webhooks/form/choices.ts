@@ -15,6 +15,7 @@ export const FORMAT_CHOICES = [
   { value: "standard", label: "Standard: the full envelope" },
   { value: "compact", label: "Compact: id, type, time and data" },
   { value: "raw", label: "Raw: the data alone" },
+  { value: "svix", label: "Svix: the data alone, with svix-* headers" },
 ];
 
 export const PAYLOAD_CHOICES = [

@@ -1,15 +1,22 @@
 import { Input, NativeSelect, TextInput } from "@mantine/core";
-import { DEFAULT_HEADER_PREFIX } from "../../../src/protocol/wire-settings.js";
+import { DEFAULT_HEADER_PREFIX, HMAC_ALGORITHMS } from "../../../src/protocol/wire-settings.js";
 import { LEGACY_CHOICES } from "./choices.js";
 import type { FieldsProps } from "./values.js";
 
 const NAMED_HEADERS = { id: "Event id header", type: "Event type header", timestamp: "Timestamp header" };
+
+const KEY_CHOICES = [
+  { value: "string", label: "The secret as it is written" },
+  { value: "decoded", label: "The secret decoded from base64" },
+];
 
 function SchemeFields({ form }: FieldsProps) {
   return (
     <div className="columns fields">
       <TextInput label="Header" placeholder="X-Hub-Signature-256" {...form.getInputProps("legacy_signature.header")} />
       <NativeSelect label="Encoding" data={["hex", "base64"]} {...form.getInputProps("legacy_signature.encoding")} />
+      <NativeSelect label="Hash" data={[...HMAC_ALGORITHMS]} {...form.getInputProps("legacy_signature.algorithm")} />
+      <NativeSelect label="Keyed with" data={KEY_CHOICES} {...form.getInputProps("legacy_signature.key")} />
       <TextInput
         label="What is signed"
         description="From {body}, {id} and {timestamp}."
@@ -55,7 +62,7 @@ export function MigrationFields({ form, creating }: FieldsProps) {
       </div>
       <NativeSelect
         label="Second signature"
-        description="An HMAC-SHA256 header beside webhook-signature, for receivers that check only that."
+        description="An HMAC header beside webhook-signature, for receivers that check only that."
         data={LEGACY_CHOICES}
         {...form.getInputProps("legacy_mode")}
         error={form.errors.legacy_signature}

@@ -4,7 +4,14 @@ import { DEFAULT_HEADER_PREFIX, type LegacySignature } from "../../../src/protoc
 import { formatOptionalJson, parseOptionalJson } from "../../ui/json-text.js";
 import { parseOptionalNumber } from "../../ui/number-text.js";
 
-const BLANK_SIGNATURE: LegacySignature = { header: "", signed: "{body}", value: "sha256={digest}", encoding: "hex" };
+const BLANK_SIGNATURE: LegacySignature = {
+  header: "",
+  signed: "{body}",
+  value: "sha256={digest}",
+  encoding: "hex",
+  algorithm: "sha256",
+  key: "string",
+};
 
 /** What the fields hold at first. They are named as in the API, so that a refusal finds its field. */
 export function toValues(webhook: Partial<Webhook> = {}) {
@@ -28,7 +35,7 @@ export function toValues(webhook: Partial<Webhook> = {}) {
     // The API reads a prefix that was never set as the default, which follows the format.
     header_prefix: header_prefix === DEFAULT_HEADER_PREFIX[format] ? "" : (header_prefix ?? ""),
     legacy_mode: legacy_signature ? "custom" : legacy_signature === false ? "none" : "preset",
-    legacy_signature: legacy_signature || BLANK_SIGNATURE,
+    legacy_signature: { ...BLANK_SIGNATURE, ...legacy_signature },
     header_names: { id: "", type: "", timestamp: "", ...webhook.header_names },
   };
 }

@@ -4,7 +4,8 @@ import type { Handlers } from "../call.js";
 const DEFAULT_OVERLAP_HOURS = 24;
 
 export const webhookHandlers: Handlers<keyof typeof webhookOperations> = {
-  createWebhook: ({ services, org, body, context }) => services.webhooks.create(org, body, context()),
+  createWebhook: ({ services, caller, org, body, context }) =>
+    services.webhooks.create(org, body, context(), { allowShortSecret: caller.role === "operator" }),
   updateWebhook: ({ services, org, params, body, context }) =>
     services.webhooks.update(org, params.id, body, context()),
   listWebhooks: ({ store, org, query }) => store.run("listWebhooks", { orgId: org?.id, ...query }),

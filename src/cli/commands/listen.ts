@@ -4,6 +4,7 @@ import { parseTargetUrl } from "../../delivery/network/target-url.js";
 import { SECRET_PREFIX } from "../../protocol/secret-format.js";
 import { secretProblem } from "../../protocol/secrets.js";
 import { createRequestBuilder, type WireSettings, wireSettingsProblem } from "../../protocol/wire.js";
+import { WIRE_FORMATS } from "../../protocol/wire-settings.js";
 import { instant } from "../arguments.js";
 import { clientCommand, findKey, type WithShared, withClient } from "../connection.js";
 import { followFeed } from "../follow-feed.js";
@@ -46,11 +47,7 @@ export const listenCommand = clientCommand("listen")
   .addOption(forwardToOption())
   .addOption(eventsOption())
   .option("--since <time>", "start with earlier events: a date, a time, or how long ago, like 2h", instant)
-  .addOption(
-    new Option("--format <format>", "the shape of the body")
-      .choices(["standard", "compact", "raw"])
-      .default("standard"),
-  )
+  .addOption(new Option("--format <format>", "the shape of the body").choices(WIRE_FORMATS).default("standard"))
   .option("--header-prefix <prefix>", "the start of Inturn's header names")
   .action(
     withClient(async (client, options: ListenOptions) => {

@@ -147,7 +147,7 @@ onWebhook("rotate", "make a new secret")
     }),
   );
 
-onWebhook("revoke-previous", "end a rotation's overlap now").action(
+onWebhook("revoke-previous", "end every earlier secret now").action(
   withClient(async (client, options, id: string) => {
     const webhook = await client.webhooks.revokePreviousSecret(id);
     printOutcome(`Only the newest secret of ${webhook.id} signs now.`, webhook, options);

@@ -31,7 +31,10 @@ export const Instant = (description: string) =>
   Type.String({ maxLength: 64, description: `${description} A date, or an RFC 3339 time with its zone.` });
 export const Count = Type.Integer({ minimum: 0 });
 export const IntegerId = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
-export const EventType = Matching(TYPE_SYNTAX, "dot-separated words of letters, digits, _ and -, like card.verified");
+export const EventType = Matching(
+  TYPE_SYNTAX,
+  "dot-separated words of letters, digits, _, -, / and :, like card.verified",
+);
 export const Pattern = Matching(PATTERN_SYNTAX, "a type like card.verified, a prefix like card.*, or *");
 export const Uid = Matching("^[!-~]([ -~]*[!-~])?$", "printable ASCII with no space at either end, to fit in a header");
 export const Warnings = Type.Array(Type.String());

@@ -1,5 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { LIMITS } from "../limits.js";
+import { HMAC_ALGORITHMS, WIRE_FORMATS } from "../wire-settings.js";
 import { Exact, Name, Nullable, OneOf, Pattern, Uid } from "./common.js";
 
 export const ORDERINGS = ["strict", "per_object", "none"] as const;
@@ -12,6 +13,13 @@ const legacySignature = Exact({
   signed: Name({ description: "What is signed: a template of `{body}`, `{id}` and `{timestamp}`." }),
   value: Name({ description: "The header's value: a template of `{digest}`, `{id}` and `{timestamp}`." }),
   encoding: OneOf(["hex", "base64"]),
+  algorithm: Type.Optional(OneOf(HMAC_ALGORITHMS, { description: "By default `sha256`." })),
+  key: Type.Optional(
+    OneOf(["string", "decoded"], {
+      description:
+        "What keys the HMAC: the whole secret `string`, as by default, or the bytes `decoded` from its base64.",
+    }),
+  ),
 });
 
 const headerNames = Exact({ id: Type.Optional(Name()), type: Type.Optional(Name()), timestamp: Type.Optional(Name()) });
@@ -26,7 +34,7 @@ export const WebhookSettings = Exact({
   uid: Nullable(Uid, { description: "Your own name for it, unique in the org. Paths take it in place of the id." }),
   description: Nullable(Type.String({ maxLength: 1024 })),
   payload: OneOf(["full", "thin"]),
-  format: OneOf(["standard", "compact", "raw"]),
+  format: OneOf(WIRE_FORMATS),
   header_prefix: Nullable(Name(), { description: "`null` takes the format's default." }),
   ordering: OneOf(ORDERINGS, { description: "A change applies once the earlier backlog has drained." }),
   max_in_flight: Type.Integer({ minimum: 1, maximum: LIMITS.maxInFlight, description: "In the parallel orderings." }),

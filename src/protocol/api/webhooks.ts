@@ -1,5 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { ACCESS } from "../access.js";
+import { LIMITS } from "../limits.js";
 import {
   allOrgsQuery,
   Count,
@@ -32,7 +33,7 @@ const webhookFields = {
   retry_schedule: Nullable(Type.Array(Type.String())),
   signature_scheme: SignatureScheme,
   public_key: PublicKey,
-  previous_secret_expires_at: Nullable(Time),
+  previous_secret_expires_at: Nullable(Time, { description: "When the last of the earlier secrets stops signing." }),
   status: WebhookStatus,
   status_reason: Nullable(StatusReason),
   active: Type.Boolean({ description: "False only when disabled." }),
@@ -156,19 +157,26 @@ export const webhookOperations = {
     method: "POST",
     path: "/v1/webhooks/{id}/rotate-secret",
     summary: "Make a new secret",
-    description: "Deliveries carry both signatures until the overlap ends.",
+    description: `Each earlier secret signs too, until its own overlap ends. With ${LIMITS.validSecrets} valid, a rotation gets 409 unless \`overlap_hours\` is 0, which ends them all.`,
     ...onWebhook,
     body: Exact({
       overlap_hours: Type.Optional(Type.Number({ minimum: 0, maximum: 168, description: "By default 24." })),
       signature_scheme: Type.Optional(SignatureScheme),
     }),
     status: 200,
-    response: Exact({ secret: Type.String(), public_key: PublicKey, previous_secret_expires_at: Nullable(Time) }),
+    response: Exact({
+      secret: Type.String(),
+      public_key: PublicKey,
+      previous_secret_expires_at: Nullable(Time, {
+        description: "When the secret that this one replaces stops signing.",
+      }),
+      warnings: Warnings,
+    }),
   },
   revokePreviousSecret: {
     method: "POST",
     path: "/v1/webhooks/{id}/revoke-previous-secret",
-    summary: "End a rotation's overlap now",
+    summary: "End every earlier secret now",
     ...onWebhook,
     body: Exact({}),
     status: 200,

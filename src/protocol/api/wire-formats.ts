@@ -65,4 +65,16 @@ export const DELIVERY_FORMATS = {
     ),
   },
   raw: { summary: "A delivery in the raw format: the body is the event's data", headers: standardHeaders, body: data },
+  svix: {
+    summary: "A delivery in the svix format: the raw format, with the headers of Svix",
+    headers: Type.Object({
+      "svix-id": signed["webhook-id"],
+      "svix-timestamp": signed["webhook-timestamp"],
+      "svix-signature": header(
+        "`v1,<base64 HMAC-SHA256 of id.timestamp.body>` for each valid secret, space-separated.",
+      ),
+      ...standardHeaders.properties,
+    }),
+    body: data,
+  },
 };

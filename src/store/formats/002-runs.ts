@@ -23,9 +23,27 @@ const renameColumns: Format = async ({ runScript }) => {
   `);
 };
 
+type SealedWebhook = { id: number; public_id: string; secrets: string };
+
+/** Format 1 had room for one previous signing key. */
+const listPreviousKeys: Format = async ({ db, cipher }) => {
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const { rows }: { rows: SealedWebhook[] } = await sql<SealedWebhook>`
+      select id, public_id, secrets from webhooks where id > ${after} order by id limit 1000`.execute(db);
+    for (const { id, public_id, secrets } of rows) {
+      const { keys, ...rest } = cipher.open<{ keys: { previous?: object } }>(secrets, public_id);
+      if (!keys.previous) continue;
+      const sealed = cipher.seal({ ...rest, keys: { ...keys, previous: [keys.previous] } }, public_id);
+      await sql`update webhooks set secrets = ${sealed} where id = ${id}`.execute(db);
+    }
+    after = rows.at(-1)?.id;
+  }
+};
+
 const STEPS: Format[] = [
   applyDeferredWrites,
   renameColumns,
+  listPreviousKeys,
   // The steps run in this order.
 ];
 

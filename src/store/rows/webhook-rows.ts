@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Webhook } from "../../protocol/api/webhooks.js";
 import type { NoticeData } from "../../protocol/notices.js";
 import { notFound } from "../../protocol/problem.js";
-import { publicKeyOf } from "../../protocol/secrets.js";
+import { publicKeyOf, stillValid } from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import { parseStoredSettings, type VisibleSettings, type WebhookSecrets } from "../../rules/webhook-config.js";
@@ -91,7 +91,8 @@ function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: WebhookRow & { r
 
 export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: number | null }): Webhook {
   const { settings } = openWebhook(row);
-  const { current, previous } = openSecrets(tx, row).keys;
+  const { keys } = openSecrets(tx, row);
+  const { current } = keys;
   return {
     id: row.public_id,
     org: row.org ?? "",
@@ -100,7 +101,7 @@ export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: numbe
     header_prefix: settings.header_prefix ?? DEFAULT_HEADER_PREFIX[settings.format],
     signature_scheme: current.privateKey ? "ed25519" : "hmac",
     public_key: publicKeyOf(current),
-    previous_secret_expires_at: previous && previous.expiresAt > tx.now ? formatMillis(previous.expiresAt) : null,
+    previous_secret_expires_at: timeOrNull(Math.max(0, ...stillValid(keys, tx.now).map((key) => key.expiresAt))),
     status: row.status,
     status_reason: row.status_reason,
     active: row.status !== "disabled",

@@ -1,6 +1,15 @@
 import type { Webhook } from "../../protocol/api/webhooks.js";
-import { generateSigningKey, publicKeyOf, type SignatureScheme, type SigningKeys } from "../../protocol/secrets.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { Problem } from "../../protocol/problem.js";
+import {
+  generateSigningKey,
+  publicKeyOf,
+  type SignatureScheme,
+  type SigningKeys,
+  stillValid,
+} from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
+import { rotationWarnings } from "../../protocol/wire-warnings.js";
 import { audit } from "../core/audit.js";
 import type { Transaction } from "../core/transaction.js";
 import { QueueChanges } from "../rows/queue-changes.js";
@@ -28,25 +37,30 @@ export async function rotateSecret(
   rotation: WebhookRef & { overlapMs: number; scheme: SignatureScheme | undefined },
 ) {
   const webhook = await lockWebhook(tx, rotation);
-  const old = openSecrets(tx, webhook.row).keys.current;
-  const current = generateSigningKey(rotation.scheme ?? (old.privateKey ? "ed25519" : "hmac"));
+  const { keys } = openSecrets(tx, webhook.row);
+  const overlaps = rotation.overlapMs > 0;
   const expiresAt = tx.now + rotation.overlapMs;
-  await replaceKeys(
-    tx,
-    webhook,
-    rotation.overlapMs > 0 ? { current, previous: { ...old, expiresAt } } : { current },
-    "secret.rotated",
-  );
+  const previous = overlaps ? [{ ...keys.current, expiresAt }, ...stillValid(keys, tx.now)] : [];
+  if (previous.length >= LIMITS.validSecrets) {
+    const soonest = formatMillis(Math.min(...previous.slice(1).map((key) => key.expiresAt)));
+    throw new Problem(
+      "conflict",
+      `A webhook may have at most ${LIMITS.validSecrets} valid secrets. Wait until one expires at ${soonest}, revoke the earlier ones, or rotate with no overlap.`,
+    );
+  }
+  const current = generateSigningKey(rotation.scheme ?? (keys.current.privateKey ? "ed25519" : "hmac"));
+  await replaceKeys(tx, webhook, { current, previous }, "secret.rotated");
   return {
     secret: current.secret,
     public_key: publicKeyOf(current),
     previous_secret_expires_at: formatMillis(expiresAt),
+    warnings: overlaps ? rotationWarnings(webhook.settings) : [],
   };
 }
 
 export async function revokePreviousSecret(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
   const webhook = await lockWebhook(tx, ref);
   const { current, previous } = openSecrets(tx, webhook.row).keys;
-  if (previous) await replaceKeys(tx, webhook, { current }, "secret.revoked");
+  if (previous?.length) await replaceKeys(tx, webhook, { current }, "secret.revoked");
   return showWebhookById(tx, webhook.row.id);
 }
