@@ -9,6 +9,12 @@ import type { Budgets } from "./budgets.js";
 
 export type Deliveries = [QueuedDelivery, ...QueuedDelivery[]];
 
+export interface AttemptContext {
+  store: Store;
+  budgets: Budgets;
+  clock: Clock;
+}
+
 export interface AttemptPlan {
   webhookId: number;
   config: DestinationConfig;
@@ -23,7 +29,7 @@ export interface AttemptPlan {
 
 /** Makes one attempt. Gives nothing if it was no longer wanted, and throws on trouble that is Inturn's own. */
 export async function makeAttempt(
-  { store, budgets, clock }: { store: Store; budgets: Budgets; clock: Clock },
+  { store, budgets, clock }: AttemptContext,
   plan: AttemptPlan,
 ): Promise<FinishedAttempt | undefined> {
   const { webhookId, ordering } = plan;

@@ -1,17 +1,21 @@
-import type { QueuedDelivery } from "../../store/deliveries/read-queue.js";
+import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import type { QueuedDelivery, QueuePage } from "../../store/deliveries/read-queue.js";
 import type { FinishedAttempt } from "../../store/deliveries/record.js";
-import { makeAttempt } from "./attempt.js";
+import type { OpenDestination } from "../destinations/destination.js";
+import { type AttemptContext, type AttemptPlan, type Deliveries, makeAttempt } from "./attempt.js";
 import { Pacer } from "./pacer.js";
-import { QueueView, type ViewContext } from "./queue-view.js";
+import { ParallelReader } from "./parallel-reader.js";
+import type { PageRequest, QueueReader } from "./queue-reader.js";
 import type { Recorder } from "./recorder.js";
+import { StrictReader } from "./strict-reader.js";
 
 /** A crash repeats what is sent but not recorded, so a lane waits at this many. */
 const MOST_UNRECORDED = 100;
-/** One half is recorded while the other is sent. */
-const RECORD_AT = MOST_UNRECORDED / 2;
 
-export interface LaneContext extends ViewContext {
+export interface LaneContext extends AttemptContext {
   recorder: Recorder;
+  openDestination: OpenDestination;
+  /** False while this server cannot be sure that the webhook is still its own to send. */
   mayStart(): boolean;
   onAttempt(attempt: FinishedAttempt, deliveries: readonly QueuedDelivery[]): void;
   onError(error: unknown): void;
@@ -19,15 +23,24 @@ export interface LaneContext extends ViewContext {
   onFinished(lane: Lane): void;
 }
 
-/** Sends one webhook's deliveries. After anything but a success it forgets what it knew, and reads again. */
+/**
+ * Sends one webhook's deliveries: takes them from its reader, makes attempts, and hands those to the recorder.
+ * It knows no retry policy. After anything but a success it lets the store decide, and starts over with a new reader.
+ */
 export class Lane {
-  readonly #view: QueueView;
   readonly #pacer: Pacer;
+  #reader: QueueReader;
+  /** These three are as the latest page gave them. */
+  #webhook: Pick<AttemptPlan, "config" | "destination"> | undefined;
+  #ordering: Ordering = "strict";
+  #failing = false;
   /** The deliveries that are in flight, or sent and not yet recorded. */
   readonly #held = new Map<number, Pick<QueuedDelivery, "id" | "queueKey">>();
   #inFlight = 0;
-  /** Outcomes that must be recorded before anything more is sent. */
-  #unsettled = 0;
+  /** Finished attempts that the store must judge before anything more is sent. */
+  #unjudged = 0;
+  /** Nothing may be read or sent until all that the lane holds is recorded. */
+  #mustEmpty = false;
   #onClosed: (() => void) | undefined;
   /** Cleared by the dispatcher, which drops lanes that stay unused. */
   used = true;
@@ -37,43 +50,39 @@ export class Lane {
     private readonly context: LaneContext,
   ) {
     this.#pacer = new Pacer(context, () => this.#advance());
-    this.#view = new QueueView(webhookId, context, {
-      held: this.#held,
-      pacer: this.#pacer,
-      advance: () => this.#advance(),
-      hadOwnTrouble: (error) => this.#hadOwnTrouble(error),
-    });
+    this.#reader = this.#newReader();
   }
 
   get isIdle(): boolean {
-    return this.#held.size === 0 && this.#view.isDrained && this.#pacer.isFresh;
+    return this.#held.size === 0 && this.#reader.isDrained && this.#pacer.isFresh;
   }
 
   /** A delivery straight from its publish. `previous` is the position before it. */
   offer(delivery: QueuedDelivery, previous: number): void {
     this.used = true;
-    this.#view.offer(delivery, previous);
+    this.#reader.offer(delivery, previous);
   }
 
   /** The store has new deliveries. */
   wake(): void {
-    this.#view.readAgainIf("end");
+    this.#reader.readAgain("end");
   }
 
-  /** The webhook, or its queue, has changed. */
+  /** The webhook, or its queue, has changed. Drops all that was read, and the attempts that have not yet begun. */
   refresh(): void {
     this.#pacer.dropRateWait();
-    this.#view.forget();
+    this.#reader.close();
+    this.#reader = this.#newReader();
+    // A serial reader starts at the first waiting delivery, and would meet again what is sent but not recorded.
+    this.#mustEmpty ||= this.#reader.isSerial;
     this.#advance();
   }
 
   recorded(attempt: FinishedAttempt): void {
     for (const { id } of attempt.deliveries) this.#held.delete(id);
-    if (needsSettling(attempt)) {
-      this.#unsettled--;
-      this.refresh();
-    } else if (this.#view.ordering === "strict") this.#view.readAgainIf("blocked");
-    else this.#view.readAgainIf(undefined);
+    if (!needsJudging(attempt)) return this.#reader.afterSuccess();
+    this.#unjudged--;
+    this.refresh();
   }
 
   /** Starts nothing more. Resolves once what is in flight has been recorded. */
@@ -85,83 +94,108 @@ export class Lane {
     });
   }
 
-  get #width(): number {
-    return this.#view.ordering === "strict" || this.#view.probing
-      ? 1
-      : (this.#view.to?.config.settings.max_in_flight ?? 1);
+  #newReader(): QueueReader {
+    const { budgets, clock } = this.context;
+    return new (this.#ordering === "strict" ? StrictReader : ParallelReader)({
+      ...{ budgets, clock, held: this.#held },
+      read: (request) => this.#read(request),
+      advance: () => this.#advance(),
+    });
   }
 
   /** Does whatever can be done now. Every change of state ends here. */
   #advance(): void {
-    if (this.#unsettled > 0) return;
-    if ((this.#view.mustEmpty || this.#onClosed) && this.#held.size > 0) return this.context.recorder.hurry();
-    this.#view.mustEmpty = false;
+    if (this.#unjudged > 0) return;
+    if ((this.#mustEmpty || this.#onClosed) && this.#held.size > 0) return this.context.recorder.hurry();
+    this.#mustEmpty = false;
     if (this.#onClosed) return this.#onClosed();
-    if (this.#pacer.isWaiting || (this.#view.probing && this.#held.size > 0)) return;
+    if (this.#pacer.isWaiting) return;
 
-    while (
-      this.#view.buffer.length > 0 &&
-      this.#inFlight < this.#width &&
-      this.#held.size < MOST_UNRECORDED + this.#width - 1
-    ) {
+    const reader = this.#reader;
+    const width = reader.width(this.#webhook?.config.settings.max_in_flight ?? 1);
+    while (reader.buffer.length > 0 && this.#inFlight < width && this.#held.size < MOST_UNRECORDED + width - 1) {
       if (!this.#pacer.takeTurn()) return;
-      void this.#attempt(this.#view.buffer.shift() as QueuedDelivery);
+      void this.#attempt([reader.buffer.shift() as QueuedDelivery]);
     }
 
-    // At its limit, with all of it sent, only a record lets the lane go on.
+    // The lane is at its limit with nothing in flight, so only the recorder can let it go on.
     if (this.#held.size >= MOST_UNRECORDED && this.#inFlight === 0) this.context.recorder.hurry();
-    if (this.#view.isStopped && this.#held.size === 0) return this.context.onFinished(this);
-    this.#view.fill(this.#width);
+    if (reader.isStopped && this.#held.size === 0) return this.context.onFinished(this);
+    reader.fill(width);
   }
 
-  async #attempt(delivery: QueuedDelivery): Promise<void> {
-    const { context, webhookId } = this;
-    const { config, destination } = this.#view.to as NonNullable<QueueView["to"]>;
-    const epoch = this.#view.epoch;
-    const yields = this.#view.failing || this.#inFlight > 0;
-    this.#held.set(delivery.id, { id: delivery.id, queueKey: delivery.queueKey });
-    this.#inFlight++;
-    const isStillWanted = () => epoch === this.#view.epoch && context.mayStart();
-    let attempt: FinishedAttempt | undefined;
+  async #read(request: PageRequest): Promise<QueuePage | undefined> {
+    const { store, budgets } = this.context;
+    const { webhookId } = this;
+    const { orgId = 0, version } = this.#webhook?.config ?? {};
+    const reader = this.#reader;
+    await budgets.reads.acquire(orgId, 1);
     try {
-      attempt = await makeAttempt(context, {
-        webhookId,
-        config,
-        destination,
-        deliveries: [delivery],
-        ordering: this.#view.ordering,
-        yields,
-        isStillWanted,
-      });
+      const page = reader === this.#reader && (await store.run("readQueue", { ...request, webhookId, version }));
+      if (!page || reader !== this.#reader) return undefined;
+      if (this.#takeIn(page, request)) return page;
+      this.refresh();
     } catch (error) {
       this.#hadOwnTrouble(error);
+    } finally {
+      budgets.reads.release(orgId, 1);
     }
+    return undefined;
+  }
+
+  /** Learns what a page says of the webhook. False if the lane must then start over with a new reader. */
+  #takeIn({ config, ...page }: QueuePage, request: PageRequest): boolean {
+    if (config) {
+      this.#webhook = { config, destination: this.context.openDestination(config) };
+      this.#pacer.setRate(config.settings.rate_limit);
+      // Another server has changed the webhook since the earlier pages, and word of that is still on its way.
+      if (request.after > 0 || this.#reader.buffer.length > 0) return false;
+    }
+    // Such a page says nothing of the ordering in which the backlog will go on.
+    if (page.beyond === "stopped") return true;
+    this.#ordering = page.ordering;
+    this.#failing = page.failing;
+    const needsOtherReader = (page.ordering === "strict") !== this.#reader.isSerial;
+    const isRedeliveryTooEarly = page.deliveries[0]?.redeliveryId !== undefined && request.held.length > 0;
+    this.#mustEmpty ||= needsOtherReader || isRedeliveryTooEarly;
+    return !this.#mustEmpty;
+  }
+
+  async #attempt(deliveries: Deliveries): Promise<void> {
+    const { context, webhookId } = this;
+    const reader = this.#reader;
+    for (const { id, queueKey } of deliveries) this.#held.set(id, { id, queueKey });
+    const yields = this.#failing || this.#inFlight > 0;
+    this.#inFlight++;
+    const attempt = await makeAttempt(context, {
+      ...(this.#webhook as Pick<AttemptPlan, "config" | "destination">),
+      ...{ webhookId, deliveries, ordering: this.#ordering, yields },
+      isStillWanted: () => reader === this.#reader && context.mayStart(),
+    }).catch((error) => this.#hadOwnTrouble(error));
     this.#inFlight--;
     this.used = true;
     if (!attempt) {
-      this.#held.delete(delivery.id);
-      // Forgetting twice would void the attempts planned since, and each of those the next ones, without end.
-      return epoch === this.#view.epoch ? this.refresh() : this.#view.readAgainIf(undefined);
+      for (const { id } of deliveries) this.#held.delete(id);
+      // A newer reader is kept. Replacing it would cancel its attempts, each of which would replace the next, for ever.
+      return reader === this.#reader ? this.refresh() : this.#reader.readAgain();
     }
 
-    const settling = needsSettling(attempt);
-    if (settling) this.#unsettled++;
-    this.#view.failing = attempt.result.kind !== "delivered";
-    context.onAttempt(attempt, [delivery]);
-    // In the parallel orderings it is the record that lets an object's next delivery go.
-    context.recorder.add(
-      { attempt, lane: this },
-      settling || this.#view.ordering !== "strict" || this.#held.size === RECORD_AT,
-    );
+    if (needsJudging(attempt)) this.#unjudged++;
+    this.#failing = attempt.result.kind !== "delivered";
+    context.onAttempt(attempt, deliveries);
+    // In strict order successes may gather, and one half of them is recorded while the other is sent.
+    const isUrgent = needsJudging(attempt) || !reader.isSerial || this.#held.size === MOST_UNRECORDED / 2;
+    context.recorder.add({ attempt, lane: this }, isUrgent);
     this.#advance();
   }
 
-  #hadOwnTrouble(error: unknown): void {
+  #hadOwnTrouble(error: unknown): undefined {
     this.context.onError(error);
     this.#pacer.backOff();
   }
 }
 
-function needsSettling(attempt: FinishedAttempt): boolean {
+/** Whether what may go next depends on what the store makes of this attempt. */
+function needsJudging(attempt: FinishedAttempt): boolean {
   return attempt.result.kind !== "delivered" || attempt.redeliveryId !== undefined;
 }

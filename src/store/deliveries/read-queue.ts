@@ -45,7 +45,7 @@ export interface QueuePage {
   deliveries: QueuedDelivery[];
   /**
    * What lies beyond this page. `more`: read on. `end`: nothing; in strict order the next delivery follows `tail`.
-   * `blocked`: nothing may go until `wakeAt`, an outcome or a change. `stopped`: the webhook is not active.
+   * `blocked`: nothing may go until `wakeAt`, an outcome or a change. `stopped`: the webhook is deleted or not active.
    */
   beyond: "more" | "end" | "blocked" | "stopped";
   tail: number;
@@ -53,6 +53,11 @@ export interface QueuePage {
   probing: boolean;
   failing: boolean;
 }
+
+const DELETED: QueuePage = {
+  ...{ config: undefined, ordering: "strict", deliveries: [], beyond: "stopped" },
+  ...{ tail: 0, wakeAt: undefined, probing: false, failing: false },
+};
 
 function selectDeliveries(tx: Transaction, queue: Queue, { maxInlineBytes }: QueueRequest) {
   return tx.db
@@ -136,10 +141,10 @@ async function readRedelivery(
   return row && { ...toQueued(row, queue.org_id), redeliveryId: asked.id };
 }
 
-/** Gives a lane what it may send next, or nothing if the webhook is deleted. */
-export async function readQueue(tx: Transaction, request: QueueRequest): Promise<QueuePage | undefined> {
+/** Gives a lane what it may send next. */
+export async function readQueue(tx: Transaction, request: QueueRequest): Promise<QueuePage> {
   const row = await selectWebhooks(tx).where("webhooks.id", "=", request.webhookId).executeTakeFirst();
-  if (!row) return undefined;
+  if (!row) return DELETED;
   const webhook = openWebhook(row);
   const { queue, settings } = webhook;
   const page: QueuePage = {

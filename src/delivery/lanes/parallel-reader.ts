@@ -1,0 +1,35 @@
+import type { QueuePage } from "../../store/deliveries/read-queue.js";
+import { QueueReader } from "./queue-reader.js";
+
+/** `per_object` and `none`: the store marks the deliveries that may go, and this asks for a few that the lane lacks. */
+export class ParallelReader extends QueueReader {
+  readonly isSerial = false;
+  /** The receiver seems to be down, so one attempt at a time finds out whether it is back. */
+  #probing = false;
+
+  width(maxInFlight: number): number {
+    if (!this.#probing) return maxInFlight;
+    return this.host.held.size === 0 ? 1 : 0;
+  }
+
+  /** Only the store knows whether an earlier delivery of its object still waits. */
+  offer(): void {
+    this.readAgain("end");
+  }
+
+  /** That lets its object's next delivery go. */
+  afterSuccess(): void {
+    this.readAgain();
+  }
+
+  protected nextPage(width: number) {
+    if (this.buffer.length >= width / 2) return undefined;
+    const known = [...this.host.held.values(), ...this.buffer.deliveries];
+    const heldQueues = known.flatMap(({ queueKey }) => queueKey ?? []);
+    return { after: 0, held: known.map(({ id }) => id), heldQueues, limit: 2 * width };
+  }
+
+  protected took({ probing }: QueuePage): void {
+    this.#probing = probing;
+  }
+}
