@@ -18,4 +18,6 @@ export const LIMITS = {
   requestsPerSecond: 100,
   testSendsPerSecond: 10,
   loggedAttempts: 200,
+  logBytes: 64 * 1024,
+  deliveryPageBytes: 2 * MIB,
 } as const;

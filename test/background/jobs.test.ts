@@ -31,7 +31,8 @@ describe.each(STORES)("on %s", (store) => {
     await engine.server.api.delete(`/v1/orgs/${hook.org.uid}`);
     await engine.server.restart();
     await jobsDone();
-    expect([await count("@deliveries"), await count("@events"), await count("@event_index")]).toEqual([0, 0, 0]);
+    for (const table of ["deliveries", "delivery_runs", "events", "event_index"])
+      expect(await count(`@${table}`), table).toBe(0);
   }, 120_000);
 
   test.each(["object", "event_ids"])("after an erasure by %s, the payload is in no answer and no table", async (by) => {

@@ -190,7 +190,8 @@ describe.skipIf(!hasPostgres).concurrent("several servers", { timeout: 120_000 }
     const sent = () => query(url, "select from inturn.mail where due_at is null");
     await expect.poll(sent).toHaveLength(paths.length);
     clock.advance(31 * 86_400_000);
-    const left = "select (select count(*) from inturn.events)::int + count(*)::int as rows from inturn.deliveries";
+    const left =
+      "select (select count(*) from inturn.events)::int + (select count(*) from inturn.delivery_runs)::int + count(*)::int as rows from inturn.deliveries";
     await expect.poll(() => query(url, left), { interval: 200 }).toEqual([{ rows: 0 }]);
     expect((await api.get("/v1/webhooks")).data.map((webhook) => webhook.backlog)).toEqual(paths.map(() => 0));
     expect(mails).toBe(paths.length);

@@ -58,9 +58,11 @@ export async function makeAttempt(
       webhookId,
       version,
       ordering,
-      deliveries: deliveries.map(({ id, position, queueKey, attempts }) => ({
+      deliveries: deliveries.map(({ id, position, sequence, event, queueKey, attempts }) => ({
         id,
         position,
+        sequence,
+        eventAt: event.createdAt,
         queueKey,
         number: attempts + 1,
       })),

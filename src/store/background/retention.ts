@@ -3,10 +3,12 @@ import { lockOrgs } from "../core/org-lock.js";
 import { countFitting, takeFitting } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
-import { cancelRedeliveries, deleteDeliveries, deleteEvents, deleteKeptRows } from "../jobs/deletion.js";
+import { cancelRedeliveries, deleteEvents, deleteKeptRows } from "../jobs/deletion.js";
 import { ROWS_PER_STEP } from "../jobs/job-step.js";
+import { deleteDeliveries, deliveryKeyIsIn, isWaiting } from "../rows/delivery-rows.js";
 import { deliveryKeysOf, type EventHeader, HEADER_COLUMNS, readHeaders } from "../rows/event-rows.js";
-import { deliveryKeyIsIn, isWaiting, type Queue, QueueChanges, readQueues } from "../rows/queue-changes.js";
+import { type Queue, QueueChanges, readQueues } from "../rows/queue-changes.js";
+import { deleteRuns, findRuns, type Run, unpackRun } from "../rows/runs.js";
 
 /** A step's cost, counted in deliveries: an event weighs as much as a few, and more by the page. */
 const STEP_WEIGHT = 4 * ROWS_PER_STEP;
@@ -79,6 +81,16 @@ async function expire(tx: Transaction, events: EventHeader[], also: (unneeded: E
     }
   }
 
+  const inRows = new Set(deliveries.map((delivery) => delivery.id));
+  const expiredRuns: Run[] = [];
+  for (const run of await findRuns(
+    tx,
+    keys.filter(([, id]) => !inRows.has(id)),
+  )) {
+    if (run.finished_at <= cutoff(tx) || !queues.has(run.webhook_id)) expiredRuns.push(run);
+    else for (const { id } of unpackRun(run)) keptById.set(id, run.finished_at);
+  }
+
   const unneeded: EventHeader[] = [];
   const kept: Row<"kept_events">[] = [];
   for (const event of events) {
@@ -90,7 +102,13 @@ async function expire(tx: Transaction, events: EventHeader[], also: (unneeded: E
     tx,
     expired.map((each) => [each.webhook_id, each.id]),
   );
-  await tx.write([deleteDeliveries(expired), keepEvents(kept), ...deleteEvents(unneeded), also(unneeded)]);
+  await tx.write([
+    deleteDeliveries(expired),
+    deleteRuns(expiredRuns),
+    keepEvents(kept),
+    ...deleteEvents(unneeded),
+    also(unneeded),
+  ]);
   await queueChanges.save();
 }
 

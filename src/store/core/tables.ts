@@ -132,6 +132,7 @@ interface EventTypes {
 export const STATUS = { pending: 0, retrying: 1, succeeded: 2, exhausted: 3, skipped: 4 } as const;
 export type StatusCode = (typeof STATUS)[keyof typeof STATUS];
 
+/** Deliveries that wait, or that did anything but succeed at once. */
 interface Deliveries {
   webhook_id: number;
   id: number;
@@ -139,7 +140,6 @@ interface Deliveries {
   position: number;
   sequence: number;
   event_at: number;
-  type_term: number;
   status: StatusCode;
   /** With `per_object`, while it waits: the object's queue. */
   queue_key: string | null;
@@ -152,6 +152,16 @@ interface Deliveries {
   success_epoch: number | null;
   finished_at: number | null;
   log: string | null;
+}
+
+/** Routine successes, many to a record. See `rows/runs.ts`. */
+interface DeliveryRuns {
+  webhook_id: number;
+  /** No delivery in it has a higher id. */
+  last_id: number;
+  /** When the last of them succeeded. They expire together. */
+  finished_at: number;
+  entries: string;
 }
 
 interface Redeliveries {
@@ -246,6 +256,7 @@ export interface Tables {
   event_types: EventTypes;
   org_types: { org_id: number; name: string };
   deliveries: Deliveries;
+  delivery_runs: DeliveryRuns;
   redeliveries: Redeliveries;
   idempotency: Idempotency;
   jobs: Jobs;

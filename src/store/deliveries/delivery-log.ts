@@ -5,20 +5,21 @@ import { LIMITS } from "../../protocol/limits.js";
 import { matchesPattern } from "../../protocol/patterns.js";
 import { notFound } from "../../protocol/problem.js";
 import { formatMicros, formatMillis } from "../../protocol/time.js";
-import { countFitting, encodeCursor, type PageQuery, pageById } from "../core/paging.js";
+import { encodeCursor, type PageQuery, pageById } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
-import type { Transaction } from "../core/transaction.js";
-import { matchingTypes } from "../events/catalog.js";
+import { isIn, type Transaction } from "../core/transaction.js";
+import { readCandidates } from "../events/feed-index.js";
 import { showAttempts } from "../rows/attempt-log.js";
-import { deliveryKeysOf, findEvents, isEventOfDelivery, requireEvent } from "../rows/event-rows.js";
-import { typeKey } from "../rows/index-keys.js";
+import { readDeliveries, readLeadingDeliveries, type StoredDelivery } from "../rows/delivery-rows.js";
+import { deliveryKeysOf, type EventHeader, findEvents, readHeaders, requireEvent } from "../rows/event-rows.js";
+import { patternKey } from "../rows/index-keys.js";
 import { firstWaiting, IS_WAITING } from "../rows/placement.js";
-import { deliveryKeyIsIn, type Queue } from "../rows/queue-changes.js";
+import type { Queue } from "../rows/queue-changes.js";
+import { type DeliveryKey, listRunIds } from "../rows/runs.js";
 import { requireWebhook, type WebhookRef } from "../rows/webhook-rows.js";
 
 const STATUS_NAMES = Object.keys(STATUS) as DeliveryStatus[];
-/** A pattern that matches more types than this is checked row by row, not through the index. */
-const MOST_TYPES_LOOKED_UP = 100;
+/** A page ends, however short, once it has passed over this many deliveries. */
 const MOST_PASSED_OVER = 4000;
 
 export interface DeliveryQuery extends WebhookRef, PageQuery {
@@ -27,52 +28,44 @@ export interface DeliveryQuery extends WebhookRef, PageQuery {
   eventId?: string | undefined;
 }
 
-async function readShown(tx: Transaction, keys: [number, number][]) {
-  return tx.db
-    .selectFrom("deliveries")
-    .innerJoin("events", (join) => join.on(isEventOfDelivery()))
-    .select([
-      "deliveries.id",
-      sql<string>`(select public_id from webhooks where webhooks.id = webhook_id)`.as("public_id"),
-      "events.id as event_id",
-      "type",
-      "sequence",
-      "status",
-      "event_at",
-      "next_attempt_at",
-      "log",
-    ])
-    .where(deliveryKeyIsIn(tx, keys))
+/** Gives an org's deliveries as the API shows them. Those of a deleted webhook are left out. */
+async function showDeliveries(tx: Transaction, orgId: number, deliveries: StoredDelivery[]): Promise<Delivery[]> {
+  if (deliveries.length === 0) return [];
+  const events = await readHeaders(
+    tx,
+    deliveries.map(({ event_at }) => ({ org_id: orgId, created_at: event_at })),
+  );
+  const webhooks = await tx.db
+    .selectFrom("webhooks")
+    .select(["id", "public_id"])
+    .where(isIn(tx, "id", [...new Set(deliveries.map(({ webhook_id }) => webhook_id))]))
     .execute();
-}
-type Shown = Awaited<ReturnType<typeof readShown>>[number];
-
-function show(row: Shown): Delivery {
-  return {
-    id: row.id,
-    webhook_id: row.public_id,
-    event_id: row.event_id,
-    type: row.type,
-    sequence: row.sequence,
-    status: STATUS_NAMES[row.status] as DeliveryStatus,
-    created_at: formatMicros(row.event_at),
-    next_attempt_at: row.next_attempt_at ? formatMillis(row.next_attempt_at) : null,
-    attempts: showAttempts(row.log),
-  };
-}
-
-async function showDelivery(
-  tx: Transaction,
-  webhookId: number,
-  id: number | null | undefined,
-): Promise<Delivery | undefined> {
-  return id ? (await readShown(tx, [[webhookId, id]])).map(show)[0] : undefined;
+  const eventAt = new Map(events.map((event) => [event.created_at, event]));
+  const publicIdOf = new Map(webhooks.map(({ id, public_id }) => [id, public_id]));
+  return deliveries.flatMap((delivery) => {
+    const [event, publicId] = [eventAt.get(delivery.event_at), publicIdOf.get(delivery.webhook_id)];
+    if (!event || !publicId) return [];
+    return {
+      id: delivery.id,
+      webhook_id: publicId,
+      event_id: event.id,
+      type: event.type,
+      sequence: delivery.sequence,
+      status: STATUS_NAMES[delivery.status] as DeliveryStatus,
+      created_at: formatMicros(delivery.event_at),
+      next_attempt_at: delivery.next_attempt_at ? formatMillis(delivery.next_attempt_at) : null,
+      attempts: showAttempts(delivery.log),
+    };
+  });
 }
 
-const countOnPage = (rows: Shown[]) => countFitting(rows, LIMITS.pageBytes, (row) => row.log?.length ?? 0);
+async function showDelivery(tx: Transaction, queue: Queue, id: number | null | undefined) {
+  const found = id ? await readDeliveries(tx, [[queue.webhook_id, id]]) : [];
+  return (await showDeliveries(tx, queue.org_id, found)).at(0);
+}
 
-/** The ids of a webhook's newest deliveries with a status. Each query is shaped for the index that serves it. */
-async function idsWithStatus(
+/** The ids of a webhook's newest rows with a status. Each query is shaped for the index that serves it. */
+async function rowsWithStatus(
   tx: Transaction,
   queue: Queue,
   status: DeliveryStatus | undefined,
@@ -97,71 +90,76 @@ async function idsWithStatus(
   return [...(await replayed.execute()), ...(await inPlace.execute())];
 }
 
-async function idsWithTypes(tx: Transaction, queue: Queue, types: string[], before: number, count: number) {
-  const newest = tx.db
-    .selectFrom("deliveries")
-    .select("id")
-    .where("webhook_id", "=", queue.webhook_id)
-    .where("id", "<", before)
-    .orderBy("id", "desc")
-    .limit(count);
-  const found: { id: number }[] = [];
-  for (const indexKey of new Set(types.map(typeKey)))
-    found.push(...(await newest.where("type_term", "=", indexKey).execute()));
-  return found;
+/** Deliveries that could match, newest first. Older ones that could match have ids below `rest`, if there are any. */
+interface Candidates {
+  keys: DeliveryKey[];
+  rest: number | undefined;
 }
 
-/** The next ids that could match, newest first, by whichever filter reaches further back. */
-async function readCandidates(
+async function findByStatus(
   tx: Transaction,
   queue: Queue,
-  query: DeliveryQuery,
+  status: DeliveryStatus | undefined,
   before: number,
   count: number,
-): Promise<number[]> {
-  if (query.eventId !== undefined) {
-    const keys = (await findEvents(tx, queue.org_id, [query.eventId])).flatMap(deliveryKeysOf);
-    return keys.filter(([webhookId, id]) => webhookId === queue.webhook_id && id < before).map(([, id]) => id);
-  }
-  const newest = (rows: { id: number }[]) =>
-    rows
-      .map((row) => row.id)
-      .sort((a, b) => b - a)
-      .slice(0, count);
-  const byStatus = newest(await idsWithStatus(tx, queue, query.status, before, count));
-  if (query.type === undefined || query.type === "*") return byStatus;
-  const types = query.type.endsWith("*")
-    ? await matchingTypes(tx, queue.org_id, query.type, MOST_TYPES_LOOKED_UP)
-    : [query.type];
-  if (types.length === MOST_TYPES_LOOKED_UP) return byStatus;
-  const byType = newest(await idsWithTypes(tx, queue, types, before, count));
-  return (byType[count - 1] ?? 0) < (byStatus[count - 1] ?? 0) ? byType : byStatus;
+): Promise<Candidates> {
+  const ids = (await rowsWithStatus(tx, queue, status, before, count)).map(({ id }) => id);
+  if (status === undefined || status === "succeeded")
+    ids.push(...(await listRunIds(tx, queue.webhook_id, before, "desc", count)));
+  const newest = ids.sort((a, b) => b - a).slice(0, count);
+  return { keys: newest.map((id) => [queue.webhook_id, id]), rest: newest[count - 1] };
+}
+
+const keysAmong = (events: EventHeader[], queue: Queue, before: number) =>
+  events.flatMap(deliveryKeysOf).filter(([webhookId, id]) => webhookId === queue.webhook_id && id < before);
+
+/** Goes by whichever filter reaches further back. Types are found through the org's events. */
+async function findCandidates(
+  tx: Transaction,
+  queue: Queue,
+  { eventId, status, type }: DeliveryQuery,
+  before: number,
+  count: number,
+): Promise<Candidates> {
+  const orgId = queue.org_id;
+  if (eventId !== undefined)
+    return { keys: keysAmong(await findEvents(tx, orgId, [eventId]), queue, before), rest: undefined };
+  const byStatus = await findByStatus(tx, queue, status, before, count);
+  if (type === undefined || type === "*" || byStatus.rest === undefined) return byStatus;
+
+  const [newest] = (await readDeliveries(tx, byStatus.keys.slice(0, 1))) as [StoredDelivery];
+  const stretch = { orgId, descending: true, from: { org_id: orgId, created_at: newest.event_at + 1 }, through: 0 };
+  const events = await readCandidates(tx, stretch, [[patternKey(type)]], count);
+  const rest = events[count - 1]?.first_delivery_id;
+  return (rest ?? 0) < byStatus.rest ? { keys: keysAmong(events, queue, before), rest } : byStatus;
 }
 
 export async function listDeliveries(tx: Transaction, query: DeliveryQuery): Promise<Page<Delivery>> {
   const { queue } = await requireWebhook(tx, query);
   const page = pageById("deliveries", query);
-  const matches = (row: Shown) =>
-    (query.status === undefined || row.status === STATUS[query.status]) &&
-    (query.type === undefined || matchesPattern(query.type, row.type));
-  const found: Shown[] = [];
+  const matches = ({ status, type }: Delivery) =>
+    (query.status === undefined || status === query.status) &&
+    (query.type === undefined || matchesPattern(query.type, type));
+  const found: Delivery[] = [];
   let { before } = page;
+  let bytesLeft = LIMITS.deliveryPageBytes;
   for (let count = page.fetch, seen = 0; seen < MOST_PASSED_OVER; seen += count, count = LIMITS.pageItems) {
-    const ids = await readCandidates(tx, queue, query, before, count);
-    const rows = await readShown(
-      tx,
-      ids.map((id) => [queue.webhook_id, id]),
-    );
-    found.push(...rows.filter(matches).sort((a, b) => b.id - a.id));
-    const filled = page.of(found, show, countOnPage(found));
-    if (filled.has_more || ids.length < count) return filled;
-    before = ids.at(-1) ?? 0;
+    const { keys, rest } = await findCandidates(tx, queue, query, before, count);
+    const read = await readLeadingDeliveries(tx, keys, bytesLeft);
+    found.push(...(await showDeliveries(tx, queue.org_id, read.deliveries)).filter(matches));
+    const isCutShort = read.count < keys.length;
+    const next = isCutShort ? keys[read.count - 1]?.[1] : rest;
+    const filled = page.of(found, (delivery) => delivery);
+    if (filled.has_more || next === undefined) return filled;
+    before = next;
+    bytesLeft -= read.deliveries.reduce((bytes, { log }) => bytes + (log?.length ?? 0), 0);
+    if (isCutShort || bytesLeft <= 0) break;
   }
-  return { data: found.map(show), next_cursor: encodeCursor("deliveries", before), has_more: true };
+  return { data: found, next_cursor: encodeCursor("deliveries", before), has_more: true };
 }
 
 export async function getDelivery(tx: Transaction, ref: WebhookRef & { deliveryId: number }): Promise<Delivery> {
-  const delivery = await showDelivery(tx, (await requireWebhook(tx, ref)).queue.webhook_id, ref.deliveryId);
+  const delivery = await showDelivery(tx, (await requireWebhook(tx, ref)).queue, ref.deliveryId);
   if (!delivery) throw notFound("delivery");
   return delivery;
 }
@@ -171,15 +169,18 @@ export async function listEventDeliveries(
   query: PageQuery & { orgId: number; id: string },
 ): Promise<Page<Delivery>> {
   const page = pageById("event deliveries", query);
-  const keys = deliveryKeysOf(await requireEvent(tx, query.orgId, query.id)).filter(([, id]) => id > page.after);
-  const rows = (await readShown(tx, keys)).sort((a, b) => a.id - b.id);
-  return page.of(rows, show, countOnPage(rows));
+  const all = deliveryKeysOf(await requireEvent(tx, query.orgId, query.id));
+  const keys = all.filter(([, id]) => id > page.after);
+  const { count, deliveries } = await readLeadingDeliveries(tx, keys, LIMITS.deliveryPageBytes);
+  const filled = page.of(await showDeliveries(tx, query.orgId, deliveries), (delivery) => delivery);
+  const last = count < keys.length && !filled.has_more ? keys[count - 1] : undefined;
+  return last ? { ...filled, next_cursor: encodeCursor("event deliveries", last[1]), has_more: true } : filled;
 }
 
 export async function getQueue(tx: Transaction, ref: WebhookRef) {
   const { queue } = await requireWebhook(tx, ref);
-  const head = await showDelivery(tx, queue.webhook_id, (await firstWaiting(tx, queue.webhook_id))?.id);
-  const failed = await showDelivery(tx, queue.webhook_id, queue.last_failed_id);
+  const head = await showDelivery(tx, queue, (await firstWaiting(tx, queue.webhook_id))?.id);
+  const failed = await showDelivery(tx, queue, queue.last_failed_id);
   const lastFailure = failed?.attempts.findLast((attempt) => !attempt.ok);
   return { backlog: queue.backlog, head: head ?? null, last_failure: lastFailure ?? null };
 }

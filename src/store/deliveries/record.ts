@@ -11,22 +11,18 @@ import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { type Notice, publishNotices } from "../events/notices.js";
 import { hasAttempt, type LoggedAttempt, withAttempt } from "../rows/attempt-log.js";
+import { deliveryKeyIsIn, isWaiting, type StoredDelivery } from "../rows/delivery-rows.js";
 import { isEventOfDelivery } from "../rows/event-rows.js";
 import { holdIfOvertaken } from "../rows/placement.js";
-import {
-  type DeliveryState,
-  deliveryKeyIsIn,
-  isWaiting,
-  type Queue,
-  QueueChanges,
-  readQueues,
-} from "../rows/queue-changes.js";
+import { type Queue, QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { describeForNotice, readWebhooks } from "../rows/webhook-rows.js";
 
 /** A delivery as its lane knew it when it sent it. */
 export interface SentDelivery {
   id: number;
   position: number;
+  sequence: number;
+  eventAt: number;
   queueKey: string | null;
   /** Of this attempt, among the delivery's own. */
   number: number;
@@ -52,7 +48,7 @@ export interface Recording {
   again: boolean;
 }
 
-type Stored = DeliveryState & { sequence: number; event_id: string; type: string; erased: number };
+type Stored = StoredDelivery & { event_id: string; type: string; erased: number };
 
 const deleteRedeliveries = bulkDelete("redeliveries", ["id"]);
 
@@ -66,11 +62,13 @@ function logEntry({ at, result }: FinishedAttempt, { number }: SentDelivery): Lo
   return { ...result, number, at };
 }
 
-function routineState(attempt: FinishedAttempt, sent: SentDelivery): DeliveryState {
+function routineState(attempt: FinishedAttempt, sent: SentDelivery): StoredDelivery {
   return {
     webhook_id: attempt.webhookId,
     id: sent.id,
     position: sent.position,
+    sequence: sent.sequence,
+    event_at: sent.eventAt,
     status: STATUS.pending,
     queue_key: sent.queueKey,
     next_attempt_at: null,
@@ -103,16 +101,6 @@ function noteSuccess(queue: Queue, attempt: FinishedAttempt): void {
   queue.success_epoch++;
   queue.last_success_at = attempt.endedAt;
   queue.last_failed_id = null;
-}
-
-function finishAsSuccess(
-  queueChanges: QueueChanges,
-  queue: Queue,
-  delivery: DeliveryState,
-  attempt: FinishedAttempt,
-): void {
-  queue.highest_success_id = Math.max(queue.highest_success_id, delivery.id);
-  queueChanges.finish(queue, delivery, STATUS.succeeded, attempt.endedAt);
 }
 
 /** A delivery of an attempt: as it was sent, and as it is stored now. */
@@ -165,7 +153,7 @@ function apply(
   }
   for (const item of succeeded ? items : []) {
     if (isRedelivery ? item.delivery.position === item.sent.position : isStillAwaited(item))
-      finishAsSuccess(queueChanges, queue, item.delivery, attempt);
+      queueChanges.finish(queue, item.delivery, STATUS.succeeded, attempt.endedAt);
   }
   return isReservedType(delivery.type) ? step.notices.filter(mayFollowNotice) : step.notices;
 }
@@ -205,7 +193,8 @@ export async function recordIfLeased(tx: Transaction, { lease, attempts, again }
     const webhook = webhooks.get(webhookId);
     if (!webhook) {
       noteSuccess(queue, attempt);
-      for (const sent of attempt.deliveries) finishAsSuccess(queueChanges, queue, routineState(attempt, sent), attempt);
+      for (const sent of attempt.deliveries)
+        queueChanges.finishRoutinely(queue, routineState(attempt, sent), attempt.endedAt);
       continue;
     }
     const [first, ...rest] = attempt.deliveries.flatMap((sent) => {

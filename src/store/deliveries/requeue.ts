@@ -1,7 +1,8 @@
 import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
-import { type Row, STATUS } from "../core/tables.js";
+import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
+import type { StoredDelivery } from "../rows/delivery-rows.js";
 import { readHeaders } from "../rows/event-rows.js";
 import { orderingAt, placeIn } from "../rows/placement.js";
 import type { Queue, QueueChanges } from "../rows/queue-changes.js";
@@ -11,9 +12,9 @@ export async function requeue(
   tx: Transaction,
   queueChanges: QueueChanges,
   webhook: { queue: Queue; settings: { ordering: Ordering } },
-  deliveries: Row<"deliveries">[],
-  positionOf: (delivery: Row<"deliveries">) => number,
-): Promise<Row<"deliveries">[]> {
+  deliveries: StoredDelivery[],
+  positionOf: (delivery: StoredDelivery) => number,
+): Promise<StoredDelivery[]> {
   const { queue, settings } = webhook;
   const events = await readHeaders(
     tx,
@@ -67,14 +68,4 @@ export async function requeueOutage(
       .where("id", "=", head)
       .execute();
   }
-}
-
-export async function makeRetriesDue(tx: Transaction, queue: Queue): Promise<void> {
-  queue.probe_at &&= tx.now;
-  await tx.db
-    .updateTable("deliveries")
-    .set({ next_attempt_at: tx.now })
-    .where("webhook_id", "=", queue.webhook_id)
-    .where("next_attempt_at", ">", tx.now)
-    .execute();
 }

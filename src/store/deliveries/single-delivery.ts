@@ -3,8 +3,9 @@ import { notFound, Problem } from "../../protocol/problem.js";
 import { audit } from "../core/audit.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
+import { isWaiting, readDeliveries } from "../rows/delivery-rows.js";
 import { readHeaders } from "../rows/event-rows.js";
-import { isWaiting, QueueChanges, readDeliveries } from "../rows/queue-changes.js";
+import { QueueChanges } from "../rows/queue-changes.js";
 import { lockWebhook, type WebhookRef } from "../rows/webhook-rows.js";
 import { getDelivery } from "./delivery-log.js";
 
@@ -29,6 +30,8 @@ export async function redeliver(tx: Transaction, ref: DeliveryRef): Promise<Deli
   if (event?.erased)
     throw new Problem("conflict", "This delivery's event has been erased, so there is nothing to send.");
   await tx.db.insertInto("redeliveries").values({ webhook_id: queue.webhook_id, delivery_id: delivery.id }).execute();
+  // A lane reads only rows, so this takes it out of its run.
+  queueChanges.update(queue, delivery);
   queueChanges.invalidate(queue);
   await queueChanges.save();
   await audit(tx, org, "delivery.redelivered", row.public_id);

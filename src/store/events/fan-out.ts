@@ -4,7 +4,7 @@ import { type Bulk, bulkInsert } from "../core/bulk.js";
 import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../core/org-lock.js";
 import type { Transaction } from "../core/transaction.js";
 import { HEADER_COLUMNS } from "../rows/event-rows.js";
-import { indexRows, typeKey } from "../rows/index-keys.js";
+import { indexRows } from "../rows/index-keys.js";
 import { placeIn, releaseHeads } from "../rows/placement.js";
 import { type CountersByWebhook, readQueueCounters, saveQueueCounters } from "../rows/queue-counters.js";
 import type { AdmittedEvent } from "./admission.js";
@@ -18,7 +18,6 @@ const insertDeliveries = bulkInsert("deliveries", [
   "position",
   "sequence",
   "event_at",
-  "type_term",
   "queue_key",
   "next_attempt_at",
 ]);
@@ -80,7 +79,6 @@ export async function fanOut(
     const org = orgs.get(event.orgId) as LockedOrg;
     const firstDeliveryId = org.next_delivery_id;
     const webhookIds: number[] = [];
-    const indexKey = typeKey(event.type);
     for (const { webhookId, ordering } of routes[at] ?? []) {
       const queue = counters.get(webhookId);
       if (!queue || queue.status === "disabled") continue;
@@ -93,7 +91,6 @@ export async function fanOut(
         position: id,
         sequence,
         event_at: event.createdAt,
-        type_term: indexKey,
         queue_key,
         next_attempt_at,
       });

@@ -1,7 +1,7 @@
 // Format 2. It is not released yet, and freezes when it is. `core/tables.ts` says what the columns mean.
 
 import { CompiledQuery, sql } from "kysely";
-import type { Format } from "./format.js";
+import { type Format, SCHEMA_WORDS } from "./format.js";
 
 /** On SQLite format 1 put off some writes, as statements for its own tables. They must run while those still exist. */
 const applyDeferredWrites: Format = async ({ kind, db, runScript }) => {
@@ -40,10 +40,23 @@ const listPreviousKeys: Format = async ({ db, cipher }) => {
   }
 };
 
+/** Successes of format 1 stay rows until they expire. The log's filter by type now goes through the event index. */
+const addRuns: Format = async ({ kind, runScript }) => {
+  await runScript(`
+    create table delivery_runs (
+      last_id bigint not null, finished_at bigint not null, webhook_id integer not null, entries text not null,
+      primary key (webhook_id, last_id)
+    ) ${SCHEMA_WORDS[kind].clustered};
+    drop index deliveries_by_type;
+    alter table deliveries drop column type_term;
+  `);
+};
+
 const STEPS: Format[] = [
   applyDeferredWrites,
   renameColumns,
   listPreviousKeys,
+  addRuns,
   // The steps run in this order.
 ];
 

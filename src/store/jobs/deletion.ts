@@ -1,16 +1,21 @@
 import { type SqlBool, sql } from "kysely";
 import { bulkDelete, bulkUpdate } from "../core/bulk.js";
+import { takeFitting } from "../core/paging.js";
 import type { Tables } from "../core/tables.js";
 import { pairIsIn, type Transaction } from "../core/transaction.js";
+import { deleteDeliveries } from "../rows/delivery-rows.js";
 import { type EventHeader, HEADER_COLUMNS } from "../rows/event-rows.js";
 import { indexRows } from "../rows/index-keys.js";
-import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
+import { deleteRuns, unpackRun } from "../rows/runs.js";
+import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
-export const deleteDeliveries = bulkDelete("deliveries", ["webhook_id", "id"]);
 const deleteEventRows = bulkDelete("events", ["org_id", "created_at"]);
 export const deleteKeptRows = bulkDelete("kept_events", ["org_id", "created_at"]);
 const deleteIndexRows = bulkDelete("event_index", ["index_key", "org_id", "created_at"]);
 const recheckKept = bulkUpdate("kept_events", ["org_id", "created_at"], ["kept_from"]);
+
+/** A run holds up to about a hundred deliveries. */
+const RUNS_PER_STEP = 20;
 
 export const deleteEvents = (events: EventHeader[]) => [deleteEventRows(events), deleteIndexRows(indexRows(events))];
 
@@ -40,20 +45,29 @@ export async function deleteSome(
 export const deleteWebhooksStep: JobStep<{ webhookIds: number[] }> = async (tx, org, { webhookIds }) => {
   const [webhookId] = webhookIds;
   if (webhookId === undefined) return { processed: 0, done: true };
-  const rows = await tx.db
+  const found = await tx.db
     .selectFrom("deliveries")
-    .select(["webhook_id", "id", "event_at"])
+    .select(["webhook_id", "id", "event_at", sql<number | null>`octet_length(log)`.as("bytes")])
     .where("webhook_id", "=", webhookId)
     .orderBy("id")
     .limit(ROWS_PER_STEP)
     .execute();
+  const rows = takeFitting(found, BYTES_PER_STEP, (row) => row.bytes ?? 0);
+  const runs = await tx.db
+    .selectFrom("delivery_runs")
+    .selectAll()
+    .where("webhook_id", "=", webhookId)
+    .orderBy("last_id")
+    .limit(RUNS_PER_STEP)
+    .execute();
+  const deliveries = [...rows, ...runs.flatMap(unpackRun)];
   // An event that was kept only for one of these can go at the next sweep.
-  const kept = rows
-    .filter((row) => row.event_at <= org.expired_through)
-    .map((row) => ({ org_id: org.id, created_at: row.event_at, kept_from: 0 }));
-  await tx.write([deleteDeliveries(rows), recheckKept(kept)]);
-  if (rows.length < ROWS_PER_STEP) webhookIds.shift();
-  return { processed: rows.length, done: webhookIds.length === 0 };
+  const kept = deliveries
+    .filter((delivery) => delivery.event_at <= org.expired_through)
+    .map((delivery) => ({ org_id: org.id, created_at: delivery.event_at, kept_from: 0 }));
+  await tx.write([deleteDeliveries(rows), deleteRuns(runs), recheckKept(kept)]);
+  if (rows.length === found.length && found.length < ROWS_PER_STEP && runs.length < RUNS_PER_STEP) webhookIds.shift();
+  return { processed: deliveries.length, done: webhookIds.length === 0 };
 };
 
 export const deleteOrgStep: JobStep<{ webhookIds: number[] }> = async (tx, org, state) => {

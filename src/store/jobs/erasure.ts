@@ -1,21 +1,22 @@
 import { bulkUpdate } from "../core/bulk.js";
 import { quotingScope } from "../core/idempotency.js";
-import { countFitting } from "../core/paging.js";
+import { takeFitting } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import { readCandidates } from "../events/feed-index.js";
 import { withoutResponses } from "../rows/attempt-log.js";
-import { deliveryKeysOf, type EventHeader, findEvents } from "../rows/event-rows.js";
+import { isWaiting, keyOfDelivery, readLeadingDeliveries, type StoredDelivery } from "../rows/delivery-rows.js";
+import { deliveryKeysOf, findEvents } from "../rows/event-rows.js";
 import { objectIdKey } from "../rows/index-keys.js";
-import { isWaiting, QueueChanges, readDeliveries, readQueues } from "../rows/queue-changes.js";
+import { QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { cancelRedeliveries } from "./deletion.js";
-import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
+import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
 const EVENTS_PER_STEP = 100;
 const ERASED = { data: "null", size: "null".length, erased: 1 } as const;
 
 const blankEvents = bulkUpdate("events", ["org_id", "created_at"], ["data", "size", "erased"]);
-const saveLogs = bulkUpdate("deliveries", ["webhook_id", "id"], ["log"]);
+const markEvents = bulkUpdate("events", ["org_id", "created_at"], ["erased"]);
 
 export interface Erasure {
   eventIds: string[] | undefined;
@@ -23,28 +24,26 @@ export interface Erasure {
   /** The times of the last event looked at, and of the last there was when the erasure was asked for. */
   after: number;
   through: number;
+  /** How many of the next event's deliveries are dealt with, where they are too many for one step. */
+  deliveriesDone?: number;
 }
 
-async function erase(tx: Transaction, events: EventHeader[]): Promise<void> {
-  const keys = events.flatMap(deliveryKeysOf);
+/** Blanks the stored responses, which may echo the data, and skips what still waits. */
+async function eraseDeliveries(tx: Transaction, deliveries: StoredDelivery[]): Promise<void> {
   const queues = await readQueues(
     tx,
-    keys.map(([webhookId]) => webhookId),
+    deliveries.map((delivery) => delivery.webhook_id),
   );
   const queueChanges = new QueueChanges(tx);
-  const deliveries = await readDeliveries(tx, keys);
   for (const delivery of deliveries) {
-    delivery.log = withoutResponses(delivery.log);
+    // A deleted webhook's deliveries outlive its queue for a while.
     const queue = queues.get(delivery.webhook_id);
-    if (!queue) continue;
-    if (isWaiting(delivery)) queueChanges.finish(queue, delivery, STATUS.skipped);
-    queueChanges.update(queue, delivery);
-    queueChanges.invalidate(queue);
+    const log = withoutResponses(delivery.log);
+    if (log !== delivery.log) queueChanges.update(queue, Object.assign(delivery, { log }));
+    if (queue && isWaiting(delivery)) queueChanges.finish(queue, delivery, STATUS.skipped);
+    if (queue) queueChanges.invalidate(queue);
   }
-  await cancelRedeliveries(tx, keys);
-  // A deleted webhook's deliveries outlive its queue for a while.
-  const orphans = deliveries.filter((delivery) => !queues.has(delivery.webhook_id));
-  await tx.write([blankEvents(events.map((event) => ({ ...event, ...ERASED }))), saveLogs(orphans)]);
+  await cancelRedeliveries(tx, deliveries.map(keyOfDelivery));
   await queueChanges.save();
 }
 
@@ -64,20 +63,34 @@ export const erasureStep: JobStep<Erasure> = async (tx, org, erasure) => {
     ? await readCandidates(tx, stretch, [[objectIdKey(object.id)]], EVENTS_PER_STEP)
     : await findEvents(tx, org.id, eventIds ?? []);
   const left = found.filter((event) => event.created_at > after).sort((a, b) => a.created_at - b.created_at);
-  const taken = left.slice(
-    0,
-    Math.min(
-      EVENTS_PER_STEP,
-      countFitting(left, ROWS_PER_STEP, (event) => deliveryKeysOf(event).length),
-    ),
-  );
-  const events = taken.filter(
-    (event) => !object || (event.object_type === object.type && event.object_id === object.id),
-  );
-  await erase(tx, events);
+  const isNamed = (event: (typeof left)[number]) =>
+    !object || (event.object_type === object.type && event.object_id === object.id);
+  const next = takeFitting(left.slice(0, EVENTS_PER_STEP), BYTES_PER_STEP, (event) => event.size);
+  const keysOfEvents = next.map((event) => (isNamed(event) ? deliveryKeysOf(event) : []));
 
-  erasure.after = taken.at(-1)?.created_at ?? after;
-  const done = taken.length === left.length && left.length < EVENTS_PER_STEP;
+  let deliveriesDone = erasure.deliveriesDone ?? 0;
+  const keys = keysOfEvents.flat().slice(deliveriesDone, deliveriesDone + ROWS_PER_STEP);
+  const { count, deliveries } = await readLeadingDeliveries(tx, keys, BYTES_PER_STEP);
+  await eraseDeliveries(tx, deliveries);
+  deliveriesDone += count;
+  let eventsDone = 0;
+  for (const { length } of keysOfEvents) {
+    if (length > deliveriesDone) break;
+    deliveriesDone -= length;
+    eventsDone++;
+  }
+
+  // An event keeps its data until none of its deliveries waits, or one would go out with none. The mark comes first,
+  // and keeps those that are dealt with from being queued again.
+  const erased = next.slice(0, eventsDone).filter(isNamed);
+  const begun = deliveriesDone > 0 ? next.slice(eventsDone, eventsDone + 1) : [];
+  await tx.write([
+    blankEvents(erased.map((event) => ({ ...event, ...ERASED }))),
+    markEvents(begun.map((event) => ({ ...event, erased: 1 }))),
+  ]);
+  Object.assign(erasure, { after: next[eventsDone - 1]?.created_at ?? after, deliveriesDone });
+
+  const done = eventsDone === left.length && left.length < EVENTS_PER_STEP;
   if (done) await eraseCopies(tx, org.id, erasure);
-  return { processed: events.length, done, progress: eventIds ? 1 - left.length / Math.max(found.length, 1) : 0 };
+  return { processed: erased.length, done, progress: eventIds ? 1 - left.length / Math.max(found.length, 1) : 0 };
 };

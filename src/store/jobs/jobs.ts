@@ -8,11 +8,12 @@ import type { Transaction } from "../core/transaction.js";
 import { deleteOrgStep, deleteWebhooksStep } from "./deletion.js";
 import { erasureStep } from "./erasure.js";
 import type { JobStep } from "./job-step.js";
-import { replayStep, skipBacklogStep } from "./queue-jobs.js";
+import { replayStep, retryNowStep, skipBacklogStep } from "./queue-jobs.js";
 
 const STEPS = {
   replay: replayStep,
   skip_backlog: skipBacklogStep,
+  retry_now: retryNowStep,
   erasure: erasureStep,
   delete_webhook: deleteWebhooksStep,
   delete_org: deleteOrgStep,

@@ -1,12 +1,15 @@
 import { type SqlBool, sql } from "kysely";
 import { reserveDeliveryIds, saveOrgCounters } from "../core/org-lock.js";
+import { takeFitting } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { requeue } from "../deliveries/requeue.js";
+import { deliveryKeyIsIn, readLeadingDeliveries } from "../rows/delivery-rows.js";
 import { IS_WAITING, segmentsOf } from "../rows/placement.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
+import { listRunIds } from "../rows/runs.js";
 import { readWebhooks } from "../rows/webhook-rows.js";
-import { type JobStep, ROWS_PER_STEP } from "./job-step.js";
+import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
 export interface Replay {
   webhookId: number;
@@ -19,39 +22,52 @@ export interface Replay {
   startedAt: number | undefined;
 }
 
-/** The highest delivery id before `since`. A webhook's ids rise with its events' times, so halving finds it. */
-async function lastIdBefore(tx: Transaction, webhookId: number, since: number, highest: number): Promise<number> {
-  const deliveries = tx.db
+/** An org's delivery ids rise with its events' times, so the first event of a period tells where its ids begin. */
+async function lastIdBefore(tx: Transaction, orgId: number, since: number): Promise<number> {
+  const first = await tx.db
+    .selectFrom("events")
+    .select("first_delivery_id")
+    .where("org_id", "=", orgId)
+    .where("created_at", ">=", since)
+    .orderBy("created_at")
+    .limit(1)
+    .executeTakeFirst();
+  return first ? first.first_delivery_id - 1 : Number.MAX_SAFE_INTEGER;
+}
+
+/** The next ids that a replay could want, lowest first. */
+async function nextIds(tx: Transaction, { webhookId, status }: Replay, after: number): Promise<number[]> {
+  const isRare = status === "exhausted" || status === "skipped";
+  const rows = await tx.db
     .selectFrom("deliveries")
-    .select(["id", "event_at"])
+    .select("id")
     .where("webhook_id", "=", webhookId)
+    .where("id", ">", after)
+    // Only the rare statuses have an index. For the others the step reads on, so that it stays bounded.
+    .where(isRare ? sql<SqlBool>`status = ${sql.lit(STATUS[status])}` : sql<SqlBool>`true`)
     .orderBy("id")
-    .limit(1);
-  let [low, high] = [0, highest];
-  while (low < high) {
-    const middle = Math.ceil((low + high) / 2);
-    const next = await deliveries.where("id", ">=", middle).executeTakeFirst();
-    if (next && next.event_at < since) low = next.id;
-    else high = middle - 1;
-  }
-  return low;
+    .limit(ROWS_PER_STEP)
+    .execute();
+  const inRuns = isRare ? [] : await listRunIds(tx, webhookId, after, "asc", ROWS_PER_STEP);
+  return [...rows.map(({ id }) => id), ...inRuns].sort((a, b) => a - b).slice(0, ROWS_PER_STEP);
+}
+
+function readStepOf(tx: Transaction, webhookId: number, ids: number[]) {
+  return readLeadingDeliveries(
+    tx,
+    ids.map((id) => [webhookId, id]),
+    BYTES_PER_STEP,
+  );
 }
 
 export const replayStep: JobStep<Replay> = async (tx, org, replay) => {
   const webhook = (await readWebhooks(tx, [replay.webhookId])).get(replay.webhookId);
   if (!webhook) return { processed: 0, done: true };
   const { queue } = webhook;
-  replay.after ??= await lastIdBefore(tx, queue.webhook_id, replay.since, queue.tail);
+  replay.after ??= await lastIdBefore(tx, org.id, replay.since);
 
-  let next = tx.db
-    .selectFrom("deliveries")
-    .selectAll()
-    .where("webhook_id", "=", queue.webhook_id)
-    .where("id", ">", replay.after);
-  // Only the rare statuses have an index. For the others the step reads on, so that it stays bounded.
-  if (replay.status === "exhausted" || replay.status === "skipped")
-    next = next.where(sql<SqlBool>`status = ${sql.lit(STATUS[replay.status])}`);
-  const rows = await next.orderBy("id").limit(ROWS_PER_STEP).execute();
+  const ids = await nextIds(tx, replay, replay.after);
+  const { deliveries: rows } = await readStepOf(tx, queue.webhook_id, ids);
   const wanted = rows.filter(
     (row) =>
       row.event_at < replay.until &&
@@ -68,8 +84,9 @@ export const replayStep: JobStep<Replay> = async (tx, org, replay) => {
   await tx.write([saveOrgCounters([org])]);
   if (queued.length > 0) tx.changes.woken.push(queue.webhook_id);
 
-  const last = rows[ROWS_PER_STEP - 1];
-  if (!last || last.event_at >= replay.until) return { processed: queued.length, done: true };
+  const last = rows.at(-1);
+  const isAtEnd = rows.length === ids.length && ids.length < ROWS_PER_STEP;
+  if (!last || isAtEnd || last.event_at >= replay.until) return { processed: queued.length, done: true };
   replay.after = last.id;
   replay.startedAt ??= rows[0]?.event_at ?? replay.since;
   return {
@@ -91,11 +108,20 @@ export interface SkipBacklog {
 export const skipBacklogStep: JobStep<SkipBacklog> = async (tx, _org, skip) => {
   const queue = (await readQueues(tx, [skip.webhookId])).get(skip.webhookId);
   if (!queue) return { processed: 0, done: true };
-  const waiting = tx.db.selectFrom("deliveries").selectAll().where("webhook_id", "=", skip.webhookId).where(IS_WAITING);
-  const rows = await waiting.where("position", "<=", skip.through).orderBy("position").limit(ROWS_PER_STEP).execute();
+  const waiting = tx.db
+    .selectFrom("deliveries")
+    .select("id")
+    .where("webhook_id", "=", skip.webhookId)
+    .where(IS_WAITING);
+  const next = await waiting.where("position", "<=", skip.through).orderBy("position").limit(ROWS_PER_STEP).execute();
+  const { deliveries: rows } = await readStepOf(
+    tx,
+    skip.webhookId,
+    next.map(({ id }) => id),
+  );
   const queueChanges = new QueueChanges(tx);
   for (const row of rows) queueChanges.finish(queue, row, STATUS.skipped);
-  const done = rows.length < ROWS_PER_STEP;
+  const done = rows.length === next.length && next.length < ROWS_PER_STEP;
   if (done) {
     const left = segmentsOf(queue).filter((segment) => segment.through > skip.through);
     queue.segments = left.length > 0 ? JSON.stringify(left) : null;
@@ -104,4 +130,33 @@ export const skipBacklogStep: JobStep<SkipBacklog> = async (tx, _org, skip) => {
   await queueChanges.save();
   skip.skipped += rows.length;
   return { processed: rows.length, done, progress: skip.skipped / Math.max(skip.total, 1) };
+};
+
+/** Makes a webhook's retries due now, as after a resume. `after` is the last delivery id dealt with. */
+export const retryNowStep: JobStep<{ webhookId: number; after: number }> = async (tx, _org, state) => {
+  const { webhookId } = state;
+  const retrying = await tx.db
+    .selectFrom("deliveries")
+    .select(["id", sql<number | null>`octet_length(log)`.as("bytes")])
+    .where("webhook_id", "=", webhookId)
+    .where(sql<SqlBool>`status = ${sql.lit(STATUS.retrying)}`)
+    .where("id", ">", state.after)
+    .orderBy("id")
+    .limit(ROWS_PER_STEP)
+    .execute();
+  const taken = takeFitting(retrying, BYTES_PER_STEP, (row) => row.bytes ?? 0);
+  await tx.db
+    .updateTable("deliveries")
+    .set({ next_attempt_at: tx.now })
+    .where(
+      deliveryKeyIsIn(
+        tx,
+        taken.map(({ id }) => [webhookId, id]),
+      ),
+    )
+    .where(sql<SqlBool>`next_attempt_at + 0 > ${tx.now}`)
+    .execute();
+  if (taken.length > 0) tx.changes.changed.push(webhookId);
+  state.after = taken.at(-1)?.id ?? state.after;
+  return { processed: taken.length, done: taken.length === retrying.length && retrying.length < ROWS_PER_STEP };
 };

@@ -2,7 +2,7 @@ import type { Attempt } from "../../protocol/api/deliveries.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { formatMillis } from "../../protocol/time.js";
 
-// A delivery's attempts are one JSON text in its own row, which for a plain success takes about 25 bytes.
+// A delivery's attempts are one JSON text, which for a plain success takes about 25 bytes.
 
 export interface LoggedAttempt {
   number: number;
@@ -24,7 +24,22 @@ export function withAttempt(
   const entry: Entry = [number, at, statusCode, Math.round(durationMs)];
   if (error !== null) entry.push(responseBody, error);
   else if (responseBody !== "") entry.push(responseBody);
-  return JSON.stringify([...entriesOf(log).slice(1 - LIMITS.loggedAttempts), entry]);
+  return log === null ? JSON.stringify([entry]) : boundedText([...entriesOf(log), entry]);
+}
+
+const withoutResponse = (entry: Entry) => (entry.length > 4 ? (entry.with(4, "") as Entry) : entry);
+
+/** A receiver chooses what it answers, so a log that has grown too large loses its oldest responses, then attempts. */
+function boundedText(entries: Entry[]): string {
+  const texts = entries.slice(-LIMITS.loggedAttempts).map((entry) => JSON.stringify(entry));
+  let excess = Buffer.byteLength(`[${texts}]`) - LIMITS.logBytes;
+  for (const [at, text] of texts.slice(0, -1).entries()) {
+    if (excess <= 0) break;
+    texts[at] = JSON.stringify(withoutResponse(JSON.parse(text)));
+    excess -= Buffer.byteLength(text) - Buffer.byteLength(texts[at]);
+  }
+  while (excess > 0 && texts.length > 1) excess -= Buffer.byteLength(`${texts.shift()},`);
+  return `[${texts}]`;
 }
 
 export function hasAttempt(log: string | null, attempt: LoggedAttempt): boolean {
@@ -33,7 +48,7 @@ export function hasAttempt(log: string | null, attempt: LoggedAttempt): boolean 
 
 export function withoutResponses(log: string | null): string | null {
   if (log === null) return null;
-  return JSON.stringify(entriesOf(log).map((entry) => (entry.length > 4 ? entry.with(4, "") : entry)));
+  return JSON.stringify(entriesOf(log).map(withoutResponse));
 }
 
 export function showAttempts(log: string | null): Attempt[] {

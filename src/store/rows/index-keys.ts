@@ -10,7 +10,7 @@ function hashKey(kind: string, value: string): number {
   return crc32(kind + value) | 0;
 }
 
-export const typeKey = (type: string) => hashKey("t", type);
+const typeKey = (type: string) => hashKey("t", type);
 export const objectTypeKey = (type: string) => hashKey("o", type);
 export const objectIdKey = (id: string) => hashKey("i", id);
 

@@ -1,7 +1,9 @@
-import { type BulkRead, bulkUpdate } from "../core/bulk.js";
+import { type BulkRead, bulkInsert, bulkUpdate } from "../core/bulk.js";
 import { type Row, STATUS, type StatusCode } from "../core/tables.js";
-import { pairIsIn, type Transaction } from "../core/transaction.js";
+import type { Transaction } from "../core/transaction.js";
+import { deleteDeliveries, isWaiting, type StoredDelivery } from "./delivery-rows.js";
 import { releaseHeads } from "./placement.js";
+import { deleteRuns, fitsInRun, insertRuns, packEntries, packRuns, type Run, unpackRun } from "./runs.js";
 
 const STATE_COLUMNS = [
   "position",
@@ -15,10 +17,11 @@ const STATE_COLUMNS = [
   "log",
 ] as const;
 
-export type DeliveryState = Pick<Row<"deliveries">, "webhook_id" | "id" | (typeof STATE_COLUMNS)[number]>;
 export type Queue = Row<"queues">;
 
 const saveDeliveries = bulkUpdate("deliveries", ["webhook_id", "id"], [...STATE_COLUMNS]);
+const insertDeliveries = bulkInsert("deliveries", ["webhook_id", "id", "sequence", "event_at", ...STATE_COLUMNS]);
+const saveRuns = bulkUpdate("delivery_runs", ["webhook_id", "last_id"], ["entries"]);
 
 const QUEUE_COLUMNS = [
   "status",
@@ -42,24 +45,9 @@ const saveQueues = bulkUpdate("queues", ["webhook_id"], [...QUEUE_COLUMNS]);
 const selectQueues: BulkRead<Queue> = ({ isAmongIds }) =>
   `select webhook_id, org_id, next_sequence, ${QUEUE_COLUMNS} from queues where webhook_id ${isAmongIds}`;
 
-export function isWaiting(delivery: Pick<DeliveryState, "status">): boolean {
-  return delivery.status <= STATUS.retrying;
-}
-
 export async function readQueues(tx: Transaction, webhookIds: Iterable<number>): Promise<Map<number, Queue>> {
   const queues = await tx.read(selectQueues, new Set(webhookIds));
   return new Map(queues.map((queue) => [queue.webhook_id, queue]));
-}
-
-export function deliveryKeyIsIn(tx: Transaction, keys: readonly [webhookId: number, id: number][]) {
-  return pairIsIn(tx, "deliveries", ["webhook_id", "id"], keys);
-}
-
-export async function readDeliveries(
-  tx: Transaction,
-  keys: readonly [webhookId: number, id: number][],
-): Promise<Row<"deliveries">[]> {
-  return keys.length === 0 ? [] : tx.db.selectFrom("deliveries").selectAll().where(deliveryKeyIsIn(tx, keys)).execute();
 }
 
 /**
@@ -67,14 +55,17 @@ export async function readDeliveries(
  * through here, which keeps the count of the backlog, and the marks on objects' heads, right.
  */
 export class QueueChanges {
-  readonly #deliveries = new Set<DeliveryState>();
+  readonly #deliveries = new Set<StoredDelivery>();
   readonly #queues = new Set<Queue>();
-  readonly #objects: Pick<DeliveryState, "webhook_id" | "queue_key">[] = [];
+  /** For each queue: the successes that will form new runs, and the id above which its older runs end. */
+  readonly #routine = new Map<Queue, { above: number; deliveries: StoredDelivery[] }>();
+  readonly #objects: Pick<StoredDelivery, "webhook_id" | "queue_key">[] = [];
 
   constructor(private readonly tx: Transaction) {}
 
-  update(queue: Queue, delivery?: DeliveryState): void {
-    this.#queues.add(queue);
+  /** A delivery that is stored in a run gets a row of its own again. A deleted webhook's has no queue. */
+  update(queue: Queue | undefined, delivery?: StoredDelivery): void {
+    if (queue) this.#queues.add(queue);
     if (delivery) this.#deliveries.add(delivery);
   }
 
@@ -85,23 +76,41 @@ export class QueueChanges {
     this.update(queue);
   }
 
-  finish(queue: Queue, delivery: DeliveryState, status: StatusCode, at = this.tx.now): void {
+  finish(queue: Queue, delivery: StoredDelivery, status: StatusCode, at = this.tx.now): void {
+    this.#markFinished(queue, delivery, status, at);
+    this.update(queue, delivery);
+  }
+
+  /** For a first attempt that has succeeded. The delivery joins a run, unless a later one has done so before it. */
+  finishRoutinely(queue: Queue, delivery: StoredDelivery, at: number): void {
+    let routine = this.#routine.get(queue);
+    if (!routine) {
+      routine = { above: queue.highest_success_id, deliveries: [] };
+      this.#routine.set(queue, routine);
+      this.update(queue);
+    }
+    this.#markFinished(queue, delivery, STATUS.succeeded, at);
+    if (delivery.id > routine.above && fitsInRun(delivery)) routine.deliveries.push(delivery);
+    else this.update(queue, delivery);
+  }
+
+  #markFinished(queue: Queue, delivery: StoredDelivery, status: StatusCode, at: number): void {
     if (isWaiting(delivery)) this.#leave(queue, delivery);
+    if (status === STATUS.succeeded) queue.highest_success_id = Math.max(queue.highest_success_id, delivery.id);
     delivery.status = status;
     delivery.queue_key = null;
     delivery.next_attempt_at = null;
     delivery.success_epoch = status === STATUS.exhausted ? queue.success_epoch : null;
     delivery.finished_at = at;
-    this.update(queue, delivery);
   }
 
   /** For a waiting delivery whose row is being deleted. */
-  drop(queue: Queue, delivery: Pick<DeliveryState, "queue_key">): void {
+  drop(queue: Queue, delivery: Pick<StoredDelivery, "queue_key">): void {
     this.#leave(queue, delivery);
     this.invalidate(queue);
   }
 
-  #leave(queue: Queue, { queue_key }: Pick<DeliveryState, "queue_key">): void {
+  #leave(queue: Queue, { queue_key }: Pick<StoredDelivery, "queue_key">): void {
     queue.backlog--;
     if (queue_key !== null) this.#objects.push({ webhook_id: queue.webhook_id, queue_key });
   }
@@ -109,8 +118,8 @@ export class QueueChanges {
   /** Puts a finished delivery back in the queue, with a full retry schedule. */
   requeue(
     queue: Queue,
-    delivery: DeliveryState,
-    place: Pick<DeliveryState, "position" | "queue_key" | "next_attempt_at">,
+    delivery: StoredDelivery,
+    place: Pick<StoredDelivery, "position" | "queue_key" | "next_attempt_at">,
   ): void {
     queue.backlog++;
     Object.assign(delivery, place, { status: STATUS.pending, tries: 0, success_epoch: null, finished_at: null });
@@ -119,7 +128,28 @@ export class QueueChanges {
   }
 
   async save(): Promise<void> {
-    await this.tx.write([saveDeliveries([...this.#deliveries]), saveQueues([...this.#queues])]);
+    const changed = [...this.#deliveries];
+    const routine = [...this.#routine.values()].map(({ deliveries }) => deliveries.sort((a, b) => a.id - b.id));
+    await this.tx.write([
+      saveDeliveries(changed.filter((delivery) => !delivery.run)),
+      ...takeOutOfRuns(changed.filter((delivery) => delivery.run)),
+      deleteDeliveries(routine.flat()),
+      insertRuns(routine.flatMap(packRuns)),
+      saveQueues([...this.#queues]),
+    ]);
     await releaseHeads(this.tx, this.#objects);
   }
+}
+
+function takeOutOfRuns(deliveries: StoredDelivery[]) {
+  const ids = new Set(deliveries.map(({ id }) => id));
+  const runs = [...new Set(deliveries.map(({ run }) => run as Run))].map((run) => ({
+    ...run,
+    entries: packEntries(unpackRun(run).filter(({ id }) => !ids.has(id))),
+  }));
+  return [
+    insertDeliveries(deliveries),
+    saveRuns(runs.filter((run) => run.entries !== "")),
+    deleteRuns(runs.filter((run) => run.entries === "")),
+  ];
 }

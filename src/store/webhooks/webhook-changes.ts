@@ -10,7 +10,6 @@ import { checkEncryptionKey } from "../core/encryption-key.js";
 import { lockOrg } from "../core/org-lock.js";
 import { newPublicId } from "../core/public-id.js";
 import { freshVersion, isIn, type Transaction } from "../core/transaction.js";
-import { makeRetriesDue } from "../deliveries/requeue.js";
 import { patternWarnings } from "../events/catalog.js";
 import { startJob } from "../jobs/jobs.js";
 import { firstWaiting, segmentsOf } from "../rows/placement.js";
@@ -22,7 +21,7 @@ import {
   showWebhookById,
   type WebhookRef,
 } from "../rows/webhook-rows.js";
-import { resume, stop } from "./webhook-status.js";
+import { makeRetriesDue, resume, stop } from "./webhook-status.js";
 
 type WithWarnings = Webhook & { warnings: string[] };
 
@@ -159,7 +158,7 @@ export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Pro
     if (fields.includes("ordering")) await closeSegment(tx, queue, settings.ordering);
     if (fields.includes("url")) {
       queue.url_version = queue.version;
-      await makeRetriesDue(tx, queue);
+      await makeRetriesDue(tx, webhook);
     }
     await audit(tx, org, "webhook.updated", row.public_id, fields);
   }

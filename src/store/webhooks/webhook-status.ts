@@ -3,7 +3,7 @@ import type { StatusReason, Webhook } from "../../protocol/api/webhooks.js";
 import { HEALTHY } from "../../rules/retry-policy.js";
 import { audit } from "../core/audit.js";
 import type { Transaction } from "../core/transaction.js";
-import { makeRetriesDue, requeueOutage } from "../deliveries/requeue.js";
+import { requeueOutage } from "../deliveries/requeue.js";
 import { publishNotices } from "../events/notices.js";
 import { startJob } from "../jobs/jobs.js";
 import { QueueChanges } from "../rows/queue-changes.js";
@@ -30,6 +30,11 @@ export async function stop(
   await audit(tx, org, `webhook.${status}`, row.public_id);
 }
 
+export async function makeRetriesDue(tx: Transaction, { org, queue }: LockedWebhook): Promise<void> {
+  queue.probe_at &&= tx.now;
+  if (queue.backlog > 0) await startJob(tx, org, "retry_now", { webhookId: queue.webhook_id, after: 0 });
+}
+
 export async function resume(
   tx: Transaction,
   queueChanges: QueueChanges,
@@ -42,7 +47,7 @@ export async function resume(
     queue.success_epoch++;
     queue.segments = JSON.stringify([{ handling: "skip", through: queue.tail }]);
   } else {
-    await makeRetriesDue(tx, queue);
+    await makeRetriesDue(tx, webhook);
     await requeueOutage(tx, queueChanges, webhook);
   }
   queueChanges.invalidate(queue);
