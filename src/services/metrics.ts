@@ -1,9 +1,8 @@
-import { Counter, Gauge, Registry } from "prom-client";
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Clock } from "../delivery/clock.js";
 import type { QueuedDelivery } from "../store/deliveries/read-queue.js";
 import type { FinishedAttempt } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
-import { createDistribution } from "./distribution.js";
 
 const STATUSES = ["active", "paused", "disabled"] as const;
 const OUTCOMES = ["success", "http_error", "no_answer"] as const;
@@ -25,12 +24,13 @@ export class Metrics {
   readonly #errors = new Counter(
     this.#named("own_errors_total", "Trouble of Inturn's own: the database, sockets, the proxy."),
   );
-  readonly #duration = this.#distribution("attempt_duration_seconds", "How long receivers took to answer.", SECONDS);
-  readonly #latency = this.#distribution(
-    "delivery_latency_seconds",
-    "From publish to the start of the first attempt.",
-    [...SECONDS, 60, 600, 3600],
-  );
+  readonly #duration = this.#histogram("attempt_duration_seconds", "How long receivers took to answer.", SECONDS);
+  readonly #latency = this.#histogram("delivery_latency_seconds", "From publish to the start of the first attempt.", [
+    ...SECONDS,
+    60,
+    600,
+    3600,
+  ]);
   readonly #backlog = this.#gaugeByStatus("backlog", "Waiting deliveries, by the status of their webhook.");
   readonly #oldest = this.#gaugeByStatus(
     "oldest_waiting_seconds",
@@ -95,10 +95,8 @@ export class Metrics {
     return { name: `inturn_${name}`, help, registers: [this.#registry] };
   }
 
-  #distribution(name: string, help: string, bounds: number[]) {
-    const distribution = createDistribution(this.#named(name, help), bounds);
-    this.#registry.registerMetric(distribution.metric);
-    return distribution;
+  #histogram(name: string, help: string, buckets: number[]) {
+    return new Histogram({ ...this.#named(name, help), buckets });
   }
 
   #gaugeByStatus(name: string, help: string) {
