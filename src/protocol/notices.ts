@@ -10,7 +10,15 @@ export type NoticeType = keyof typeof NOTICE_DESCRIPTIONS;
 
 /** The `data` of a notice. Its `object` is the webhook. It holds no response body, which could echo a payload. */
 export interface NoticeData {
-  webhook: { id: string; url: string; status: string; status_reason: string | null; consecutive_failures: number };
+  webhook: {
+    id: string;
+    /** Only the origin: the rest of a URL is often a secret. */
+    url: string;
+    description: string | null;
+    status: string;
+    status_reason: string | null;
+    consecutive_failures: number;
+  };
   delivery: { id: number; event_id: string; type: string; sequence: number } | null;
   last_answer: { at: string; status_code: number | null; error: string | null } | null;
 }

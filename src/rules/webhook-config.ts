@@ -1,15 +1,16 @@
 import type { WebhookSettings } from "../protocol/api/webhook-settings.js";
+import type { Webhook } from "../protocol/api/webhooks.js";
 import { invalidField, Problem } from "../protocol/problem.js";
 import type { SigningKey, SigningKeys } from "../protocol/secrets.js";
 import { wireSettingsProblem } from "../protocol/wire-problems.js";
 import { compileFilter } from "./filter.js";
+import { originOf, REDACTED } from "./redaction.js";
 import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
 
-export const REDACTED = "[redacted]";
 /** Publishing holds the filters of all an org's webhooks in memory. */
 export const MOST_FILTER_BYTES = 64 * 1024;
 
-/** The settings as they may be shown: credentials in `url` and the values of `headers` are redacted. */
+/** The settings as they are stored in clear: `url` is only the origin, and the values of `headers` are redacted. */
 export type VisibleSettings = Omit<WebhookSettings, "retry_schedule"> & { retry_schedule: string[] | null };
 
 export interface Target {
@@ -51,7 +52,7 @@ const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
 
 export function defaultConfig(target: Target, key: SigningKey): WebhookConfig {
   return {
-    settings: { url: target.display, ...DEFAULT_SETTINGS },
+    settings: { url: originOf(target.url), ...DEFAULT_SETTINGS },
     secrets: { target, headers: {}, keys: { current: key } },
   };
 }
@@ -59,6 +60,18 @@ export function defaultConfig(target: Target, key: SigningKey): WebhookConfig {
 /** Reads a webhook's stored settings. A setting that was added to Inturn after they were saved takes its default. */
 export function parseStoredSettings(stored: string): VisibleSettings {
   return { ...DEFAULT_SETTINGS, ...JSON.parse(stored) };
+}
+
+/** Settings that are not listed here may hold a token, or tell where to get one. */
+const OPEN_TO_READERS = new Set([
+  ...["events", "uid", "description", "payload", "format", "header_prefix", "filter"],
+  ...["ordering", "max_in_flight", "rate_limit", "retry_schedule", "batch"],
+]);
+
+/** A webhook as it is shown to a key that may read its deliveries, but not manage it. */
+export function forReaders(webhook: Webhook): Webhook {
+  const withheld = Object.entries(DEFAULT_SETTINGS).filter(([name]) => !OPEN_TO_READERS.has(name));
+  return { ...webhook, ...Object.fromEntries(withheld), url: originOf(webhook.url) };
 }
 
 /** A form that was filled from a read sends redacted values back: those keep what is stored. */
@@ -106,7 +119,7 @@ export function applyChanges(config: WebhookConfig, changes: ConfigChanges): Web
     ...config.settings,
     ...plain,
     ...(schedule !== undefined && { retry_schedule: schedule === null ? null : splitSchedule(schedule) }),
-    url: target.display,
+    url: originOf(target.url),
     headers: names.length > 0 ? Object.fromEntries(names.map((name) => [name, REDACTED])) : null,
   };
   const changed = { settings, secrets: { ...config.secrets, target, headers } };

@@ -23,6 +23,8 @@ const WORDING: Record<NoticeType, { headline: string; advice: string }> = {
 
 const STOPPED: Record<string, NoticeType> = { paused: "webhook.paused", disabled: "webhook.disabled" };
 
+const oneLine = (text: string) => text.replace(/\p{Cc}/gu, " ");
+
 /** Plain text only, so that nothing a user typed can become markup. */
 export function composeMail(
   { type, data, org }: Mail,
@@ -33,8 +35,9 @@ export function composeMail(
   // A redelivery can succeed while the webhook sends nothing else.
   const { advice } = WORDING[type === "webhook.recovered" ? (STOPPED[webhook.status] ?? type) : type];
   const facts = [
-    `Org: ${org.name.replace(/\p{Cc}/gu, " ")}`,
+    `Org: ${oneLine(org.name)}`,
     `Webhook: ${webhook.id}, ${webhook.url}`,
+    webhook.description && `Description: ${oneLine(webhook.description)}`,
     `Notice: ${type}`,
     delivery && `Delivery: ${delivery.id}, of the ${delivery.type} event ${delivery.event_id}`,
     answer && `Last answer: ${answer.status_code ?? answer.error}, at ${answer.at}`,

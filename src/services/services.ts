@@ -2,6 +2,7 @@ import type { Clock } from "../delivery/clock.js";
 import { failingOnThrow } from "../delivery/destinations/destination.js";
 import { openHttpDestination } from "../delivery/destinations/http/http-destination.js";
 import { Transport } from "../delivery/destinations/http/transport.js";
+import { redactingAnswers } from "../delivery/destinations/redact-answers.js";
 import { Dispatcher } from "../delivery/lanes/dispatcher.js";
 import { AddressGuard } from "../delivery/network/address-guard.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
@@ -86,7 +87,7 @@ export class Services {
     const sending = {
       store,
       clock,
-      openDestination: failingOnThrow((config) => openHttpDestination(http, config)),
+      openDestination: redactingAnswers(failingOnThrow((config) => openHttpDestination(http, config))),
     };
     this.webhooks = new WebhookService({ ...settings, ...sending, guard });
     this.dispatcher = new Dispatcher({
@@ -152,10 +153,10 @@ export class Services {
     if (changes.hasTasks) this.#background?.lookNow();
     for (const { orgId, type, data } of changes.notices) {
       this.metrics.countNotice(type);
-      // No URL: its path may be a secret in itself.
       const facts = {
         org_id: orgId,
         webhook_id: data.webhook.id,
+        origin: data.webhook.url,
         delivery_id: data.delivery?.id,
         status_code: data.last_answer?.status_code,
         error: data.last_answer?.error,

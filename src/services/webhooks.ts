@@ -57,7 +57,7 @@ export class WebhookService {
     const { store } = this.options;
     const ref = { orgId: org.id, id };
     // A form that was filled from a read sends the URL back with its credentials redacted.
-    const isNewUrl = url !== undefined && url !== (await store.run("readDestination", ref)).settings.url;
+    const isNewUrl = url !== undefined && url !== (await store.run("readDestination", ref)).secrets.target.display;
     const { target, warnings = [] } = isNewUrl ? await this.#checkUrl(org, url) : {};
     return store.run("updateWebhook", { ...ref, changes: { ...settings, target }, active, warnings }, context);
   }

@@ -1,18 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ENCRYPTION_KEY, OPERATOR_KEY } from "../support/api.js";
-import { createDatabase, query } from "../support/postgres.js";
+import { createDatabase } from "../support/postgres.js";
 import { startServerProcess } from "../support/server-process.js";
 import { startSink } from "../support/sink.js";
+import { storedText } from "../support/stored-text.js";
 import { STORES } from "../support/test-server.js";
 import { linkToken, withKey } from "./harness.js";
-
-async function everyRow(url: string) {
-  const tables = await query(url, "select format('%I.%I', schemaname, relname) as name from pg_stat_user_tables");
-  const rows = tables.map(({ name }) => `select t::text from ${name} t`).join(" union all ");
-  return JSON.stringify(await query(url, rows));
-}
 
 test.each(STORES)("on %s, no secret is stored or logged in clear, and no payload is logged", async (store) => {
   const database = store === "postgres" ? await createDatabase() : undefined;
@@ -49,8 +42,7 @@ test.each(STORES)("on %s, no secret is stored or logged in clear, and no payload
   await server.api.request("GET", "/v1/keys", undefined, { key });
   await expect.poll(server.output).toContain("webhook.delivery_exhausted");
 
-  const files = () => readdirSync(server.dataDir).map((name) => readFileSync(join(server.dataDir, name), "latin1"));
-  const stored = database ? await everyRow(database) : files().join();
+  const stored = await storedText({ dataDir: server.dataDir, databaseUrl: database });
   expect(stored).toContain("payload-marker");
   const hidden = [
     imported,

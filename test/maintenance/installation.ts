@@ -6,7 +6,7 @@ export const EXACT_DATA = String.raw`{"big":9007199254740993,"price":1.10,"odd":
 const KEYED = { org: "acme", headers: { "idempotency-key": "once" } };
 const FIRST_EVENT = `{"type":"order.paid","id":"own-1","object":{"type":"order","id":"7"},"data":${EXACT_DATA}}`;
 
-async function until(holds: () => Promise<boolean>) {
+export async function until(holds: () => Promise<boolean>) {
   while (!(await holds())) await sleep(20);
 }
 

@@ -1,15 +1,24 @@
-import type { webhookOperations } from "../../protocol/api/webhooks.js";
+import type { Webhook, webhookOperations } from "../../protocol/api/webhooks.js";
+import { forReaders } from "../../rules/webhook-config.js";
+import type { Caller } from "../../store/access/tokens.js";
 import type { Handlers } from "../call.js";
 
 const DEFAULT_OVERLAP_HOURS = 24;
+
+const shownTo = (caller: Caller, webhook: Webhook) =>
+  caller.scopes.includes("webhooks:manage") ? webhook : forReaders(webhook);
 
 export const webhookHandlers: Handlers<keyof typeof webhookOperations> = {
   createWebhook: ({ services, caller, org, body, context }) =>
     services.webhooks.create(org, body, context(), { allowShortSecret: caller.role === "operator" }),
   updateWebhook: ({ services, org, params, body, context }) =>
     services.webhooks.update(org, params.id, body, context()),
-  listWebhooks: ({ store, org, query }) => store.run("listWebhooks", { orgId: org?.id, ...query }),
-  getWebhook: ({ store, org, params }) => store.run("getWebhook", { orgId: org.id, ...params }),
+  async listWebhooks({ store, caller, org, query }) {
+    const page = await store.run("listWebhooks", { orgId: org?.id, ...query });
+    return { ...page, data: page.data.map((webhook) => shownTo(caller, webhook)) };
+  },
+  getWebhook: async ({ store, caller, org, params }) =>
+    shownTo(caller, await store.run("getWebhook", { orgId: org.id, ...params })),
   deleteWebhook: ({ store, org, params, context }) =>
     store.run("deleteWebhook", { orgId: org.id, ...params }, context()),
   pauseWebhook: ({ store, org, params, context }) => store.run("pauseWebhook", { orgId: org.id, ...params }, context()),

@@ -65,7 +65,7 @@ function webhookEntry({ line, value }: Row, defaultOrg: string | undefined): Web
   const badSecret = secret === undefined ? undefined : secretProblem(secret);
   if (badSecret) throw new Error(badSecret);
   const config = applyChanges(defaultConfig(target, generateSigningKey(signature_scheme, secret)), settings);
-  return { line, org, fields, shown: config.settings };
+  return { line, org, fields, shown: { ...config.settings, url: target.display } };
 }
 
 /** Reads and checks the whole file, so that every mistake is known before anything changes. */

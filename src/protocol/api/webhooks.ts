@@ -68,6 +68,9 @@ export type WebhookInput = Static<typeof WebhookInput>;
 export type WebhookPatch = Static<typeof WebhookPatch>;
 export type TestResult = Static<typeof TestResult>;
 
+const FOR_READERS =
+  "Without the scope `webhooks:manage`, `url` is only the origin, and settings that may hold a token read as `null`.";
+
 const onWebhook = { access: ACCESS.manageWebhooks, org: "one", params: IdParams } as const;
 
 export const webhookOperations = {
@@ -86,7 +89,8 @@ export const webhookOperations = {
     method: "GET",
     path: "/v1/webhooks",
     summary: "List webhooks",
-    access: ACCESS.manageWebhooks,
+    description: FOR_READERS,
+    access: ACCESS.read,
     org: "one-or-all",
     query: Exact({
       status: Type.Optional(WebhookStatus),
@@ -102,7 +106,9 @@ export const webhookOperations = {
     method: "GET",
     path: "/v1/webhooks/{id}",
     summary: "Read a webhook",
+    description: FOR_READERS,
     ...onWebhook,
+    access: ACCESS.read,
     status: 200,
     response: Webhook,
   },

@@ -51,6 +51,7 @@ function keptFrom(
  * it holds their orgs, so it spends few round trips: `also` gives more to write, knowing which events go.
  */
 async function expire(tx: Transaction, events: EventHeader[], also: (unneeded: EventHeader[]) => Bulk): Promise<void> {
+  tx.leaveFreedPages?.();
   const keys = events.flatMap(deliveryKeysOf);
   // They run in this order, and share a round trip.
   const [, queues, deliveries] = await Promise.all([

@@ -36,6 +36,10 @@ export interface Connection {
   holdLease(lease: string): Promise<void>;
   /** False if another transaction has this turn. */
   takeTurn(task: "retention"): Promise<boolean>;
+  /** Asks that what this transaction overwrites leaves the files soon after its commit, where the database allows. */
+  dropOldCopies?(): void;
+  /** Spares this transaction the zeroing of the pages that it frees, which would write each of them once more. */
+  leaveFreedPages?(): void;
 }
 
 /** What lanes must hear of once a transaction has committed. The lists hold webhook ids. */

@@ -1,6 +1,7 @@
 // Format 2. It is not released yet, and freezes when it is. `core/tables.ts` says what the columns mean.
 
 import { CompiledQuery, sql } from "kysely";
+import { hideUrls } from "./002-hide-urls.js";
 import { type Format, SCHEMA_WORDS } from "./format.js";
 
 /** On SQLite format 1 put off some writes, as statements for its own tables. They must run while those still exist. */
@@ -55,6 +56,7 @@ const addRuns: Format = async ({ kind, runScript }) => {
 const STEPS: Format[] = [
   applyDeferredWrites,
   renameColumns,
+  hideUrls,
   listPreviousKeys,
   addRuns,
   // The steps run in this order.

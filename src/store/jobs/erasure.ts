@@ -91,6 +91,9 @@ export const erasureStep: JobStep<Erasure> = async (tx, org, erasure) => {
   Object.assign(erasure, { after: next[eventsDone - 1]?.created_at ?? after, deliveriesDone });
 
   const done = eventsDone === left.length && left.length < EVENTS_PER_STEP;
-  if (done) await eraseCopies(tx, org.id, erasure);
+  if (done) {
+    await eraseCopies(tx, org.id, erasure);
+    tx.dropOldCopies?.();
+  }
   return { processed: erased.length, done, progress: eventIds ? 1 - left.length / Math.max(found.length, 1) : 0 };
 };

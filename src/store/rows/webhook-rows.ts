@@ -63,10 +63,10 @@ export function describeForNotice(
   queue: Queue,
 ): NoticeData["webhook"] {
   const { status, status_reason, failures } = queue;
-  // A query string often holds a token, and notices travel further than the webhook's own page.
   return {
     id: row.public_id,
-    url: settings.url.replace(/\?.*/, ""),
+    url: settings.url,
+    description: settings.description,
     status,
     status_reason,
     consecutive_failures: failures,
@@ -91,13 +91,14 @@ function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: WebhookRow & { r
 
 export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: number | null }): Webhook {
   const { settings } = openWebhook(row);
-  const { keys } = openSecrets(tx, row);
+  const { keys, target } = openSecrets(tx, row);
   const { current } = keys;
   return {
     id: row.public_id,
     org: row.org ?? "",
     org_id: row.org_id,
     ...settings,
+    url: target.display,
     header_prefix: settings.header_prefix ?? DEFAULT_HEADER_PREFIX[settings.format],
     signature_scheme: current.privateKey ? "ed25519" : "hmac",
     public_key: publicKeyOf(current),

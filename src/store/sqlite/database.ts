@@ -16,6 +16,7 @@ const DIALECT = {
 
 const textOf = readTexts({ isAmongIds: "in (select value from json_each(?))", lockRowsOf: () => "" });
 
+const BUSY_TIMEOUT_MS = 10_000;
 /** A write this small shows a light load, at which it matters most that no publish waits long. */
 const FEW_ROWS = 40;
 /** How many times as long as an early checkpoint took must pass before the next. */
@@ -28,9 +29,11 @@ export class SqliteDatabase {
   readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 300 });
   #isLoadLight = false;
   #nextCheckpointAt = 0;
+  #logHoldsOldCopies = false;
+  #leavesFreedPages = false;
 
   constructor(file: string, { readonly }: { readonly: boolean }) {
-    this.native = new Sqlite(file, { readonly, timeout: 10_000 });
+    this.native = new Sqlite(file, { readonly, timeout: BUSY_TIMEOUT_MS });
     if (!readonly) {
       this.native.pragma("journal_mode = wal");
       this.native.pragma("synchronous = full");
@@ -41,6 +44,8 @@ export class SqliteDatabase {
       // Gives back the space that the log took while a long reader held it open.
       this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
       this.native.pragma("temp_store = memory");
+      // Freed pages are zeroed, so that what was erased is gone from the file too.
+      this.native.pragma("secure_delete = on");
     }
     this.native.pragma(`cache_size = ${readonly ? -4000 : -16_000}`);
     this.connection = {
@@ -64,6 +69,13 @@ export class SqliteDatabase {
       excludeWriters: async () => true,
       holdLease: async () => {},
       takeTurn: async () => true,
+      leaveFreedPages: () => {
+        this.native.pragma("secure_delete = fast");
+        this.#leavesFreedPages = true;
+      },
+      dropOldCopies: () => {
+        this.#logHoldsOldCopies = true;
+      },
     };
   }
 
@@ -86,11 +98,14 @@ export class SqliteDatabase {
       return await work(() => this.prepare("commit").run());
     } finally {
       if (this.native.inTransaction) this.prepare("rollback").run();
+      if (this.#leavesFreedPages) this.native.pragma("secure_delete = on");
+      this.#leavesFreedPages = false;
     }
   }
 
   /** At a light load, many short checkpoints between the publishes hold none of them up for long. */
   checkpointEarly(): void {
+    if (this.#logHoldsOldCopies) this.#emptyLog();
     const startedAt = performance.now();
     if (!this.#isLoadLight || startedAt < this.#nextCheckpointAt) return;
     this.#isLoadLight = false;
@@ -102,12 +117,29 @@ export class SqliteDatabase {
     this.#nextCheckpointAt = startedAt + (performance.now() - startedAt) * CHECKPOINT_SPACING;
   }
 
-  migrate(cipher: Cipher, now: number): Promise<void> {
-    return this.transact("immediate", async (commit) => {
+  /** It does not wait for readers, since every write would wait with it. It is tried again until none is in the way. */
+  #emptyLog(): void {
+    this.native.pragma("busy_timeout = 0");
+    try {
+      this.#logHoldsOldCopies = this.native.pragma("wal_checkpoint(truncate)", { simple: true }) !== 0;
+    } catch {
+      // The next write reports what is wrong with the disk.
+    }
+    this.native.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
+  }
+
+  async migrate(cipher: Cipher, now: number): Promise<void> {
+    await this.transact("immediate", async (commit) => {
       const isEmpty = this.prepare("select 1 from sqlite_schema where name = 'meta'").get() === undefined;
       const runScript = async (script: string) => this.native.exec(script);
       await migrate({ kind: "sqlite", db: this.connection.db, runScript, isEmpty, cipher, now });
       commit();
     });
+    if (this.prepare("select 1 from sqlite_schema where name = 'vacuum_pending'").get()) {
+      // The copy that a vacuum makes is as large as the database, so it must not be held in memory.
+      this.native.exec("pragma temp_store = file; vacuum; pragma temp_store = memory; drop table vacuum_pending");
+    }
+    // Also for a server that was killed just after an erasure.
+    this.#emptyLog();
   }
 }
