@@ -33,6 +33,13 @@ export function webhookCalls(call: Call) {
         call("getDelivery", { params: { id: webhookId, delivery_id: deliveryId } }, options),
       redeliver: (webhookId: string, deliveryId: number, options?: CallOptions) =>
         call("redeliver", { params: { id: webhookId, delivery_id: deliveryId }, body: {} }, options),
+      /** As `redeliver`, but it never sends again what has succeeded. */
+      retry: (webhookId: string, deliveryId: number, options?: CallOptions) =>
+        call(
+          "redeliver",
+          { params: { id: webhookId, delivery_id: deliveryId }, body: { unless_succeeded: true } },
+          options,
+        ),
       skip: (webhookId: string, deliveryId: number, options?: CallOptions) =>
         call("skipDelivery", { params: { id: webhookId, delivery_id: deliveryId }, body: {} }, options),
       /** Starts a job, which `jobs.get` reads. */

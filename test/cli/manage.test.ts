@@ -85,6 +85,7 @@ it("explains a stuck queue and mends it, showing the receiver's text as text", a
   const replayed = await run("deliveries", "replay", id, "--since", "1h", "--status", "skipped");
   expect(replayed.stdout).toBe("Queued 1 delivery again.\n");
   await expect.poll(async () => (await client.deliveries.get(id, delivery.id)).status).toBe("succeeded");
+  expect((await json("deliveries", "retry", id, `${delivery.id}`)).status).toBe("succeeded");
   await json("deliveries", "redeliver", id, `${delivery.id}`);
   await expect.poll(() => app.seen.length).toBe(4);
 });

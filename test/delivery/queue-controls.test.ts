@@ -51,14 +51,21 @@ describe.each(STORES)("on %s", (store) => {
     expect(await hook.patch({ active: true })).toMatchObject({ status: "paused" });
   });
 
-  test("two redeliveries while paused are both sent, as the first attempt was", async () => {
+  test("a redelivery is sent while paused, as the first attempt was, and not queued twice", async () => {
     const hook = await createHook();
     await hook.publish(2);
     const [original] = await hook.sink.take(2);
     const [{ id }] = await hook.attempted(2);
     await hook.post("pause");
     await hook.publish(1);
+    const { reply, give } = heldReply();
+    hook.sink.answer = () => reply;
     await Promise.all([hook.post(`deliveries/${id}/redeliver`), hook.post(`deliveries/${id}/redeliver`)]);
+    give(204);
+    await hook.attempted(3);
+    await engine.passWitness();
+    expect(hook.sink.received).toHaveLength(3);
+    await hook.post(`deliveries/${id}/redeliver`);
     const again = await hook.sink.take(2);
     expect(again.map(({ text, headers }) => [text, headers["webhook-id"], headers["x-kb-attempt"]])).toEqual([
       [original!.text, original!.body.id, "2"],
@@ -67,6 +74,27 @@ describe.each(STORES)("on %s", (store) => {
     await hook.attempted(4);
     expect(await hook.read()).toMatchObject({ status: "paused", backlog: 1 });
   });
+
+  test.each(["in flight", "recorded", "overtaken by the retry"])(
+    "Retry now twice, the first %s, sends once",
+    async (first) => {
+      const hook = await createHook({}, () => 500);
+      await hook.publish(3);
+      const [{ id, next_attempt_at }] = await hook.attempted(1);
+      const retryNow = () => hook.post(`deliveries/${id}/redeliver`, { unless_succeeded: true });
+      const { reply, give } = heldReply();
+      hook.sink.answer = () => reply;
+      if (first === "overtaken by the retry") engine.clock.advanceTo(next_attempt_at);
+      else await retryNow();
+      await hook.sink.take(2);
+      if (first !== "recorded") await retryNow();
+      give(204);
+      await hook.until({ backlog: 0 });
+      expect(await retryNow()).toMatchObject({ status: "succeeded" });
+      await engine.passWitness();
+      expect(sequences(hook.sink.received)).toEqual([1, 1, 2, 3]);
+    },
+  );
 
   test("redelivering a retrying delivery uses up no retry, and its success moves the queue", async () => {
     const hook = await createHook({ retry_schedule: "1m" }, () => 500);

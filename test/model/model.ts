@@ -93,6 +93,7 @@ export class Model {
     delivery.answers.push(code);
     const isInPlace = delivery.place === attempt.place;
     if (code < 300) {
+      if (isInPlace && delivery.status === "retrying") this.#extras = this.#extras.filter((each) => each !== delivery);
       if (isInPlace && (isExtra || isWaiting(delivery))) delivery.status = "succeeded";
       if (this.failures >= 3) this.notices.push("webhook.recovered");
       this.#clearFailures();
@@ -140,7 +141,7 @@ export class Model {
   /** Each of these two gives the status code of its answer. */
   redeliver(delivery: Delivery) {
     if (delivery.status === "pending") return 409;
-    this.#extras.push(delivery);
+    if (!this.#extras.includes(delivery)) this.#extras.push(delivery);
     return 202;
   }
 

@@ -15,7 +15,8 @@ export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getSt
     store.run("listDeliveries", { orgId: org.id, ...params, ...query, eventId: query.event_id }),
   getDelivery: ({ store, org, params }) => store.run("getDelivery", refOf(org, params)),
   getQueue: ({ store, org, params }) => store.run("getQueue", { orgId: org.id, ...params }),
-  redeliver: ({ store, org, params, context }) => store.run("redeliver", refOf(org, params), context()),
+  redeliver: ({ store, org, params, body, context }) =>
+    store.run("redeliver", { ...refOf(org, params), unlessSucceeded: body.unless_succeeded }, context()),
   skipDelivery: ({ store, org, params, context }) => store.run("skipDelivery", refOf(org, params), context()),
   getJob: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kind: "replay" }),
 

@@ -10,7 +10,7 @@ import { plural, print } from "../terminal.js";
 const FINISHED = ["exhausted", "skipped", "succeeded"];
 
 export const deliveriesCommand = clientCommand("deliveries").description(
-  "inspect, redeliver, skip and replay deliveries",
+  "inspect, retry, redeliver, skip and replay deliveries",
 );
 
 const onDelivery = (name: string, description: string) =>
@@ -59,7 +59,16 @@ onDelivery("show", "show a delivery and its attempts").action(
   }),
 );
 
-onDelivery("redeliver", "make one extra attempt").action(
+onDelivery("retry", "try a failed delivery again now, unless it has succeeded").action(
+  withClient(async (client, options, webhook: string, id: number) => {
+    const delivery = await client.deliveries.retry(webhook, id);
+    const said =
+      delivery.status === "succeeded" ? `Delivery ${id} has already succeeded.` : `Queued a retry of delivery ${id}.`;
+    printOutcome(said, delivery, options);
+  }),
+);
+
+onDelivery("redeliver", "make one extra attempt, even of a delivery that has succeeded").action(
   withClient(async (client, options, webhook: string, id: number) => {
     printOutcome(`Queued an extra attempt of delivery ${id}.`, await client.deliveries.redeliver(webhook, id), options);
   }),

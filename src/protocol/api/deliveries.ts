@@ -97,11 +97,16 @@ export const deliveryOperations = {
     method: "POST",
     path: "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver",
     summary: "Make one extra attempt",
-    description: "It goes out as soon as no attempt is in flight, with the original `sequence`, and uses up no retry.",
+    description:
+      "It goes out as soon as no attempt is in flight, with the original `sequence`, and uses up no retry. While it waits or is in flight, asking again adds none.",
     access: ACCESS.manageWebhooks,
     org: "one",
     params: DeliveryParams,
-    body: Exact({}),
+    body: Exact({
+      unless_succeeded: Type.Optional(
+        Type.Boolean({ description: "Sends nothing if the delivery has succeeded by now." }),
+      ),
+    }),
     status: 202,
     response: Delivery,
   },

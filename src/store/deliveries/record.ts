@@ -11,7 +11,13 @@ import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { type Notice, publishNotices } from "../events/notices.js";
 import { hasAttempt, type LoggedAttempt, withAttempt } from "../rows/attempt-log.js";
-import { deliveryKeyIsIn, isWaiting, type StoredDelivery } from "../rows/delivery-rows.js";
+import {
+  cancelRedeliveries,
+  deliveryKeyIsIn,
+  isWaiting,
+  keyOfDelivery,
+  type StoredDelivery,
+} from "../rows/delivery-rows.js";
 import { isEventOfDelivery } from "../rows/event-rows.js";
 import { holdIfOvertaken } from "../rows/placement.js";
 import { type Queue, QueueChanges, readQueues } from "../rows/queue-changes.js";
@@ -182,6 +188,7 @@ export async function recordIfLeased(tx: Transaction, { lease, attempts, again }
     tx,
     attempts.filter((attempt) => eventful.has(attempt.webhookId)),
   );
+  const retrying = [...stored.values()].filter(({ status }) => status === STATUS.retrying);
   const webhooks = await readWebhooks(tx, [...eventful]);
 
   const queueChanges = new QueueChanges(tx);
@@ -227,5 +234,8 @@ export async function recordIfLeased(tx: Transaction, { lease, attempts, again }
     }
   }
   await tx.write([deleteRedeliveries(attempts.flatMap(({ redeliveryId: id }) => (id === undefined ? [] : [{ id }])))]);
+  // An extra attempt that was asked for of a retrying delivery is needless once the retry itself has succeeded.
+  const retried = retrying.filter(({ status }) => status === STATUS.succeeded);
+  if (retried.length > 0) await cancelRedeliveries(tx, retried.map(keyOfDelivery));
   await publishNotices(tx, orgs, notices);
 }

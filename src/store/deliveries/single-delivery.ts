@@ -18,8 +18,13 @@ async function lockDelivery(tx: Transaction, ref: DeliveryRef) {
   return { ...webhook, delivery, queueChanges: new QueueChanges(tx) };
 }
 
-export async function redeliver(tx: Transaction, ref: DeliveryRef): Promise<Delivery> {
+/** Asks for one extra attempt. While that waits or is in flight, asking again changes nothing. */
+export async function redeliver(
+  tx: Transaction,
+  ref: DeliveryRef & { unlessSucceeded?: boolean | undefined },
+): Promise<Delivery> {
   const { org, row, queue, delivery, queueChanges } = await lockDelivery(tx, ref);
+  if (ref.unlessSucceeded && delivery.status === STATUS.succeeded) return getDelivery(tx, ref);
   if (delivery.status === STATUS.pending) {
     throw new Problem(
       "conflict",
@@ -29,6 +34,8 @@ export async function redeliver(tx: Transaction, ref: DeliveryRef): Promise<Deli
   const [event] = await readHeaders(tx, [{ org_id: org.id, created_at: delivery.event_at }]);
   if (event?.erased)
     throw new Problem("conflict", "This delivery's event has been erased, so there is nothing to send.");
+  const asked = tx.db.selectFrom("redeliveries").select("id").where("webhook_id", "=", queue.webhook_id);
+  if (await asked.where("delivery_id", "=", delivery.id).executeTakeFirst()) return getDelivery(tx, ref);
   await tx.db.insertInto("redeliveries").values({ webhook_id: queue.webhook_id, delivery_id: delivery.id }).execute();
   // A lane reads only rows, so this takes it out of its run.
   queueChanges.update(queue, delivery);

@@ -2,7 +2,7 @@ import { type SqlBool, sql } from "kysely";
 import { bulkDelete, bulkUpdate } from "../core/bulk.js";
 import { takeFitting } from "../core/paging.js";
 import type { Tables } from "../core/tables.js";
-import { pairIsIn, type Transaction } from "../core/transaction.js";
+import type { Transaction } from "../core/transaction.js";
 import { deleteDeliveries } from "../rows/delivery-rows.js";
 import { type EventHeader, HEADER_COLUMNS } from "../rows/event-rows.js";
 import { indexRows } from "../rows/index-keys.js";
@@ -18,14 +18,6 @@ const recheckKept = bulkUpdate("kept_events", ["org_id", "created_at"], ["kept_f
 const RUNS_PER_STEP = 20;
 
 export const deleteEvents = (events: EventHeader[]) => [deleteEventRows(events), deleteIndexRows(indexRows(events))];
-
-/** Withdraws the extra attempts that were asked for of these deliveries. */
-export async function cancelRedeliveries(tx: Transaction, keys: [webhookId: number, id: number][]): Promise<void> {
-  await tx.db
-    .deleteFrom("redeliveries")
-    .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
-    .execute();
-}
 
 /** Deletes a step's worth of a table's rows that meet a condition, and says how many. */
 export async function deleteSome(

@@ -5,11 +5,16 @@ import { STATUS } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import { readCandidates } from "../events/feed-index.js";
 import { withoutResponses } from "../rows/attempt-log.js";
-import { isWaiting, keyOfDelivery, readLeadingDeliveries, type StoredDelivery } from "../rows/delivery-rows.js";
+import {
+  cancelRedeliveries,
+  isWaiting,
+  keyOfDelivery,
+  readLeadingDeliveries,
+  type StoredDelivery,
+} from "../rows/delivery-rows.js";
 import { deliveryKeysOf, findEvents } from "../rows/event-rows.js";
 import { objectIdKey } from "../rows/index-keys.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
-import { cancelRedeliveries } from "./deletion.js";
 import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
 
 const EVENTS_PER_STEP = 100;

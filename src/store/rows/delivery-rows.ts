@@ -46,3 +46,11 @@ export async function readLeadingDeliveries(tx: Transaction, keys: readonly Deli
   const count = countFitting(keys, maxBytes, ([, id]) => bytesOf.get(id) ?? 0);
   return { count, deliveries: await readDeliveries(tx, keys.slice(0, count)) };
 }
+
+/** Withdraws the extra attempts that were asked for of these deliveries. */
+export async function cancelRedeliveries(tx: Transaction, keys: readonly DeliveryKey[]): Promise<void> {
+  await tx.db
+    .deleteFrom("redeliveries")
+    .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
+    .execute();
+}
