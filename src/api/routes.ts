@@ -17,15 +17,17 @@ import { type ApiCall, type Handlers, JsonText } from "./call.js";
 import { BATCH_LEVEL, SINGLE_LEVEL } from "./event-drafts.js";
 import { accessHandlers } from "./handlers/access.js";
 import { deliveryHandlers } from "./handlers/deliveries.js";
+import { eventTypeHandlers } from "./handlers/event-types.js";
 import { eventHandlers } from "./handlers/events.js";
 import { orgHandlers } from "./handlers/orgs.js";
 import { webhookHandlers } from "./handlers/webhooks.js";
-import { decodeBody, readJsonBody } from "./json-body.js";
+import { decodeBody, ENVELOPE_BYTES, readJsonBody } from "./json-body.js";
 import { mountPath } from "./mount.js";
 import { createValidator } from "./validation.js";
 
 const handlers: Handlers = {
   ...eventHandlers,
+  ...eventTypeHandlers,
   ...webhookHandlers,
   ...deliveryHandlers,
   ...orgHandlers,
@@ -37,6 +39,10 @@ const NO_BODY = readJsonBody("", SINGLE_LEVEL);
 /** Room for an event's other fields beside data of the full size. */
 const BODY_BYTES = LIMITS.eventBytes + 16 * 1024;
 const PUBLIC_BODY_BYTES = 8 * 1024;
+const LARGER_BODY_BYTES: Partial<Record<OperationName, number>> = {
+  publishBatch: LIMITS.batchBytes,
+  declareEventTypes: ENVELOPE_BYTES,
+};
 
 /** These read or change what attempts write, so the attempts made so far are recorded first. */
 const FOLLOWS_ATTEMPTS = /^\/v1\/(webhooks|stats|webhook-events\/\{id\}\/deliveries)/;
@@ -90,7 +96,7 @@ export function addRoutes(
     const isBatch = name === "publishBatch";
     const findOrg = (uid: string | undefined) =>
       isBatch || name === "publish" ? keysAndOrgs.recallOrg(uid) : keysAndOrgs.requireOrg(uid);
-    const bodyLimit = isBatch ? LIMITS.batchBytes : access === "public" ? PUBLIC_BODY_BYTES : BODY_BYTES;
+    const bodyLimit = LARGER_BODY_BYTES[name] ?? (access === "public" ? PUBLIC_BODY_BYTES : BODY_BYTES);
     const checkParams = operation.params && createValidator(operation.params, "url");
     const checkQuery = createValidator(operation.query ?? NOTHING, "url");
     const checkBody = operation.body && createValidator(operation.body, "body");

@@ -48,12 +48,6 @@ export function eventCalls<Events>(call: Call) {
         return followPages(readPage, query.cursor, options);
       },
     },
-    eventTypes: {
-      list: (query: Query<"listEventTypes"> = {}, options?: CallOptions) =>
-        listing(query, (page) => call("listEventTypes", { query: page }, options)),
-      declare: (name: string, body: Body<"declareEventType"> = {}, options?: CallOptions) =>
-        call("declareEventType", { params: { name }, body }, options),
-    },
     erasures: {
       create: (body: Body<"createErasure">, options?: CallOptions) => call("createErasure", { body }, options),
       get: (id: string, options?: CallOptions) => call("getErasure", { params: { id } }, options),

@@ -1,4 +1,5 @@
 import { accountCalls } from "./account-calls.js";
+import { catalogCalls } from "./catalog-calls.js";
 import { eventCalls } from "./event-calls.js";
 import type { AnyEvents } from "./event-map.js";
 import { type ClientOptions, createCall } from "./transport.js";
@@ -8,10 +9,11 @@ export type { Role, Scope } from "../protocol/access.js";
 export type { AuditEntry, Stats, StatsRange } from "../protocol/api/activity.js";
 export type { Job, Page, ProblemBody } from "../protocol/api/common.js";
 export type { Attempt, Delivery, DeliveryStatus } from "../protocol/api/deliveries.js";
-export type { CatalogEntry, Published, RejectedEvent } from "../protocol/api/events.js";
+export type { Published, RejectedEvent } from "../protocol/api/events.js";
 export type { Caller, Key } from "../protocol/api/keys.js";
 export type { Org } from "../protocol/api/orgs.js";
 export type { TestResult, Webhook, WebhookInput, WebhookPatch, WebhookStatus } from "../protocol/api/webhooks.js";
+export type { CatalogEntry, TypeDeclaration } from "./catalog-calls.js";
 export { type ErrorCode, InturnError } from "./error.js";
 export type { FeedQuery } from "./event-calls.js";
 export type { AnyEvents, BatchEvent, EventOf, EventToPublish } from "./event-map.js";
@@ -23,6 +25,7 @@ export type { Answer, Body, CallOptions, ClientOptions, Query } from "./transpor
 
 export interface Client<Events = AnyEvents>
   extends ReturnType<typeof eventCalls<Events>>,
+    ReturnType<typeof catalogCalls>,
     ReturnType<typeof webhookCalls>,
     ReturnType<typeof accountCalls> {
   /** The same client, with its calls made for that org. */
@@ -34,6 +37,7 @@ export function createClient<Events = AnyEvents>(options: ClientOptions): Client
   const call = createCall(options);
   return {
     ...eventCalls<Events>(call),
+    ...catalogCalls(call),
     ...webhookCalls(call),
     ...accountCalls(call),
     // A missing uid must be refused, not read as "no org".

@@ -15,11 +15,13 @@ export class JsonText {
   }
 
   toJSON(): never {
-    throw new TypeError("jsonText() stands for the whole of an event's `data`, and cannot be a part of another value.");
+    throw new TypeError(
+      "jsonText() stands for the whole of a `data`, `schema` or `example`, and cannot be a part of another value.",
+    );
   }
 }
 
-/** Marks an event's `data` as JSON text, so that `9007199254740993` and `1.10` arrive as they are. */
+/** Marks an event's `data`, or a type's `schema` or `example`, as JSON text, so that `9007199254740993` and `1.10` arrive as they are. */
 export function jsonText(text: string): JsonText {
   return new JsonText(text);
 }

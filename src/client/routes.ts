@@ -9,6 +9,8 @@ export const ROUTES: { [N in OperationName]: [Operations[N]["method"], Operation
   listEventDeliveries: ["GET", "/v1/webhook-events/{id}/deliveries"],
   listEventTypes: ["GET", "/v1/webhooks/events"],
   declareEventType: ["PUT", "/v1/event-types/{name}"],
+  declareEventTypes: ["PUT", "/v1/event-types"],
+  deleteEventType: ["DELETE", "/v1/event-types/{name}"],
   createErasure: ["POST", "/v1/erasures"],
   getErasure: ["GET", "/v1/erasures/{id}"],
   listRejectedEvents: ["GET", "/v1/rejected-events"],

@@ -13,6 +13,8 @@ export const LIMITS = {
   filterConditions: 50,
   maxInFlight: 256,
   learnedTypes: 10_000,
+  declarationsPerCall: 1000,
+  schemaCheckSeconds: 3,
   pageItems: 1000,
   pageBytes: 8 * MIB,
   requestsPerSecond: 100,

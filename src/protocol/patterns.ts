@@ -18,3 +18,9 @@ export function matchesPattern(pattern: string, type: string): boolean {
 export function matchesAnyPattern(patterns: readonly string[], type: string): boolean {
   return patterns.some((pattern) => matchesPattern(pattern, type));
 }
+
+/** Every pattern that matches a type. */
+export function patternsMatching(type: string): string[] {
+  const prefixes = [...type.matchAll(/\./g)].map(({ index }) => `${type.slice(0, index)}.*`);
+  return [type, ...prefixes, ...(isReservedType(type) ? [] : ["*"])];
+}

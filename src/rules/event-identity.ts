@@ -1,5 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import { minify } from "../protocol/raw-json.js";
+import type { Fault } from "./schema/violation.js";
 
 /** An event as published. Its id, if it brings none, and its time are settled under its org's lock. */
 export interface EventDraft {
@@ -11,6 +12,8 @@ export interface EventDraft {
   objectId: string | null;
   data: string;
   idempotencyKey: string | undefined;
+  /** What a check of `data` against one version of its type's schema has found. */
+  checked?: { version: number; fault: Fault | null } | undefined;
 }
 
 const GENERATED_ID = /^evt_([0-9a-f]{14})[0-9a-f]{18}$/;

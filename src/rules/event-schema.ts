@@ -1,30 +1,43 @@
-import { Ajv2020 } from "ajv/dist/2020.js";
-import formats from "ajv-formats";
-import { invalidField, Problem } from "../protocol/problem.js";
-import { explainSchemaError } from "./schema-errors.js";
+import { parseExact } from "../protocol/exact-json.js";
+import { Problem } from "../protocol/problem.js";
+import { type Schema, SchemaDocument } from "../protocol/schema-document.js";
+import { Validator } from "./schema/validator.js";
+import { explain, type Fault } from "./schema/violation.js";
+import { findSchemaMistake } from "./schema/well-formed.js";
 
-const ANY_KINDS = [null, true, 0, "", [], {}];
+export type { Fault };
 
-/** Throws a Problem unless `data`, given as JSON text, fits. `field` is what the caller knows it as. */
-export type DataCheck = (data: string, field: string) => void;
+/** A declared schema, ready for use. Its methods have no bound on their time, so callers must set one. */
+export class EventSchema {
+  readonly #validator: Validator;
 
-export function compileEventSchema(type: string, schema: object | boolean): DataCheck {
-  // One Ajv for each schema, so that equal `$id`s in two types do not clash.
-  const ajv = new Ajv2020({ strict: false, logger: false, verbose: true, ownProperties: true, multipleOfPrecision: 9 });
-  formats.default(ajv);
-  try {
-    if (typeof schema === "object" && "$async" in schema) throw new Error("$async is not supported");
-    const validate = ajv.compile(schema);
-    // A schema that refers to itself with no step into the data compiles, and then overflows the stack.
-    for (const value of ANY_KINDS) validate(value);
-    return (data, root) => {
-      const error = validate(JSON.parse(data)) ? undefined : validate.errors?.at(-1);
-      if (!error) return;
-      const { field, reason } = explainSchemaError(error, root);
-      throw new Problem("schema_violation", `\`${field}\` ${reason} See the schema declared for ${type}.`, field);
-    };
-  } catch (error) {
-    const reason = error instanceof RangeError ? "it refers to itself without end" : (error as Error).message;
-    throw invalidField("schema", `is not valid JSON Schema 2020-12: ${reason}.`);
+  constructor(text: string) {
+    this.#validator = new Validator(new SchemaDocument(parseExact(text) as Schema));
   }
+
+  /** What is wrong with the schema itself, if anything. */
+  findMistake(): Fault | null {
+    const mistake = findSchemaMistake(this.#validator.document);
+    return mistake ? { path: "", reason: `is not valid JSON Schema: ${mistake}.` } : null;
+  }
+
+  /** What is wrong with `data`, given as JSON text, if anything. */
+  findFault(data: string): Fault | null {
+    try {
+      const violation = this.#validator.validate(parseExact(data));
+      return violation ? explain(violation) : null;
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      return { path: "", reason: "cannot be checked, since its schema's references lead too deep." };
+    }
+  }
+}
+
+/** `root` is what the caller knows the data as. */
+export function schemaViolation(type: string, root: string, { path, reason }: Fault): Problem {
+  return new Problem(
+    "schema_violation",
+    `\`${root}${path}\` ${reason} See the schema declared for ${type}.`,
+    root + path,
+  );
 }

@@ -3,11 +3,19 @@ import { formatMicros } from "../protocol/time.js";
 import type { WireEvent } from "../protocol/wire-body.js";
 
 export type Filter = Record<string, unknown>;
-export type FilterSubject = Record<string, unknown>;
-type Test = (value: unknown) => boolean;
+export type FilterTest = (subject: FilterSubject) => boolean;
+type Test = (value: unknown, subject: FilterSubject) => boolean;
 
 /** The paths outside `data` that lead to a string. */
 const TEXT_PATHS = ["type", "object.type", "object.id", "api_version", "id", "created_at"];
+const ROOTS: Record<string, (event: WireEvent) => unknown> = {
+  id: (event) => event.id,
+  type: (event) => event.type,
+  api_version: (event) => event.apiVersion,
+  object: (event) => (event.objectType === null ? null : { type: event.objectType, id: event.objectId }),
+  created_at: (event) => formatMicros(event.createdAt),
+  data: (event) => JSON.parse(event.data),
+};
 const MOST_CHOICES = 1000;
 const COMPARISONS = {
   $gt: <T>(value: T, bound: T) => value > bound,
@@ -16,32 +24,37 @@ const COMPARISONS = {
   $lte: <T>(value: T, bound: T) => value <= bound,
 };
 
-/** What a filter's paths are read from. `data` is parsed at most once, and only if a path leads into it. */
-export function filterSubject(event: WireEvent): FilterSubject {
-  let parsed: { data: unknown } | undefined;
-  return {
-    id: event.id,
-    type: event.type,
-    api_version: event.apiVersion,
-    object: event.objectType === null ? null : { type: event.objectType, id: event.objectId },
-    get created_at() {
-      return formatMicros(event.createdAt);
-    },
-    get data() {
-      parsed ??= { data: JSON.parse(event.data) };
-      return parsed.data;
-    },
-  };
-}
+const MICROSECONDS_PER_CONDITION = 0.1;
+const MICROSECONDS_PER_CHOICE = 0.02;
 
-function valueAt(subject: unknown, path: readonly string[]): unknown {
-  let value = subject;
-  for (const key of path) {
-    if (typeof value !== "object" || value === null || !Object.prototype.propertyIsEnumerable.call(value, key))
-      return undefined;
-    value = (value as Record<string, unknown>)[key];
+/** An event as filters see it. What is costly is done at most once for all filters, and only if one needs it. */
+export class FilterSubject {
+  readonly #event: WireEvent;
+  readonly #roots = new Map<string, unknown>();
+  readonly #items = new Map<unknown[], Set<unknown>>();
+
+  constructor(event: WireEvent) {
+    this.#event = event;
   }
-  return value;
+
+  valueAt(root: string, path: readonly string[]): unknown {
+    if (!this.#roots.has(root)) this.#roots.set(root, ROOTS[root]?.(this.#event));
+    let value = this.#roots.get(root);
+    for (const key of path) {
+      if (typeof value !== "object" || value === null || !Object.prototype.propertyIsEnumerable.call(value, key))
+        return undefined;
+      value = (value as Record<string, unknown>)[key];
+    }
+    return value;
+  }
+
+  /** Whether a value, or one of its own items if it is an array, is one of the choices. */
+  isAmong(value: unknown, choices: readonly unknown[]): boolean {
+    if (!Array.isArray(value)) return choices.includes(value);
+    const items = this.#items.get(value) ?? new Set(value);
+    this.#items.set(value, items);
+    return choices.some((choice) => items.has(choice));
+  }
 }
 
 function scalar(field: string, value: unknown): unknown {
@@ -59,14 +72,14 @@ function scalar(field: string, value: unknown): unknown {
 
 function compileOperator(field: string, operator: string, operand: unknown): Test {
   if (operator === "$ne") {
-    const other = scalar(field, operand);
-    return (value) => value !== other;
+    const others = [scalar(field, operand)];
+    return (value, subject) => !subject.isAmong(value, others);
   }
   if (operator === "$in") {
     if (!Array.isArray(operand) || operand.length > MOST_CHOICES)
       throw invalidField(field, `must be a list of at most ${MOST_CHOICES} values.`);
-    const choices = new Set(operand.map((choice) => scalar(field, choice)));
-    return (value) => choices.has(value);
+    for (const choice of operand) scalar(field, choice);
+    return (value, subject) => subject.isAmong(value, operand);
   }
   if (operator === "$exists") {
     if (typeof operand !== "boolean") throw invalidField(field, "must be true or false.");
@@ -87,12 +100,12 @@ function compileOperator(field: string, operator: string, operand: unknown): Tes
 
 function compileCondition(field: string, condition: unknown): Test {
   if (typeof condition !== "object" || condition === null || Array.isArray(condition)) {
-    const wanted = scalar(field, condition);
-    return (value) => value === wanted;
+    const wanted = [scalar(field, condition)];
+    return (value, subject) => subject.isAmong(value, wanted);
   }
   const tests = Object.entries(condition).map(([name, operand]) => compileOperator(`${field}.${name}`, name, operand));
   if (tests.length === 0) throw invalidField(field, "is empty. Give a value or an operator.");
-  return (value) => tests.every((test) => test(value));
+  return (value, subject) => tests.every((test) => test(value, subject));
 }
 
 /** Publishing takes a whole number in `object.id` as its digits, so a filter must read it the same way. */
@@ -106,18 +119,29 @@ function numbersAsDigits(field: string, condition: unknown): unknown {
 }
 
 /** Turns a filter into a test that every condition holds. Throws a Problem that names a bad condition. */
-export function compileFilter(filter: Filter): (subject: FilterSubject) => boolean {
+export function compileFilter(filter: Filter): FilterTest {
   const conditions = Object.entries(filter).map(([dotted, condition]) => {
-    const path = dotted.split(".");
+    const [root = "", ...path] = dotted.split(".");
     const field = `filter.${dotted}`;
-    if (TEXT_PATHS.includes(dotted)) return { path, test: compileCondition(field, numbersAsDigits(field, condition)) };
-    if ((path[0] !== "data" && dotted !== "object") || path.includes("")) {
+    if (TEXT_PATHS.includes(dotted))
+      return { root, path, test: compileCondition(field, numbersAsDigits(field, condition)) };
+    if ((root !== "data" && dotted !== "object") || path.includes("")) {
       throw invalidField(
         field,
         `must be a dotted path that starts with data, or one of object, ${TEXT_PATHS.join(", ")}.`,
       );
     }
-    return { path, test: compileCondition(field, condition) };
+    return { root, path, test: compileCondition(field, condition) };
   });
-  return (subject) => conditions.every(({ path, test }) => test(valueAt(subject, path)));
+  return (subject) => conditions.every(({ root, path, test }) => test(subject.valueAt(root, path), subject));
+}
+
+/** About how many microseconds a filter may take for one event, whatever the size of the event's arrays. */
+export function filterWork(filter: Filter): number {
+  let work = 0;
+  for (const [dotted, condition] of Object.entries(filter)) {
+    const choices = (condition as { $in?: unknown[] } | null)?.$in?.length ?? 0;
+    work += MICROSECONDS_PER_CONDITION * (1 + dotted.length / 16) + MICROSECONDS_PER_CHOICE * choices;
+  }
+  return work;
 }

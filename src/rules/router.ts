@@ -1,7 +1,7 @@
 import type { Ordering } from "../protocol/api/webhook-settings.js";
-import { matchesAnyPattern } from "../protocol/patterns.js";
+import { patternsMatching } from "../protocol/patterns.js";
 import type { WireEvent } from "../protocol/wire-body.js";
-import { compileFilter, type Filter, type FilterSubject, filterSubject } from "./filter.js";
+import { compileFilter, type Filter, FilterSubject, type FilterTest, filterWork } from "./filter.js";
 
 export interface Subscription {
   webhookId: number;
@@ -11,41 +11,66 @@ export interface Subscription {
 }
 
 export interface Route extends Subscription {
-  accepts: ((subject: FilterSubject) => boolean) | undefined;
+  /** Made at its first use, so that a change to one webhook does not cost as much as all the org's filters. */
+  accepts?: FilterTest;
 }
 
-const MOST_REMEMBERED_TYPES = 2000;
+interface Subscribers {
+  routes: readonly Route[];
+  /** See `filterWork`. It is 0 if none of them has a filter. */
+  work: number;
+}
+
+const MOST_REMEMBERED_ROUTES = 20_000;
+/** For parsing an event, and gathering its arrays' items into sets. */
+const MICROSECONDS_PER_BYTE = 0.03;
 
 /** Finds the webhooks of one org that want an event. */
 export class Router {
-  readonly #routes: Route[];
-  readonly #byType = new Map<string, { routes: Route[]; filtered: boolean }>();
+  readonly size: number;
+  readonly #byPattern = new Map<string, { route: Route; place: number; work: number }[]>();
+  readonly #byType = new Map<string, Subscribers>();
+  #remembered = 0;
 
   constructor(subscriptions: Subscription[]) {
-    this.#routes = subscriptions.map((each) => ({
-      ...each,
-      accepts: each.filter ? compileFilter(each.filter) : undefined,
-    }));
-  }
-
-  get size(): number {
-    return this.#routes.length;
+    let size = 0;
+    for (const [place, subscription] of subscriptions.entries()) {
+      const { events, filter } = subscription;
+      const entry = { route: { ...subscription }, place, work: filter ? filterWork(filter) : 0 };
+      for (const pattern of events)
+        if (!this.#byPattern.get(pattern)?.push(entry)) this.#byPattern.set(pattern, [entry]);
+      size += Math.ceil(events.length / 10 + entry.work);
+    }
+    this.size = size;
   }
 
   route(event: WireEvent): readonly Route[] {
-    const { routes, filtered } = this.subscribedTo(event.type);
-    if (!filtered) return routes;
-    const subject = filterSubject(event);
-    return routes.filter((route) => route.accepts?.(subject) ?? true);
+    const { routes, work } = this.subscribedTo(event.type);
+    if (work === 0) return routes;
+    const subject = new FilterSubject(event);
+    return routes.filter((route) => {
+      route.accepts ??= compileFilter(route.filter ?? {});
+      return route.accepts(subject);
+    });
   }
 
-  /** `filtered` says whether any of the routes has a filter. */
-  subscribedTo(type: string): { routes: readonly Route[]; filtered: boolean } {
+  /** About how many microseconds the filters may take in `route`. They cost that even if none accepts the event. */
+  workOf({ type, data }: Pick<WireEvent, "type" | "data">): number {
+    const { work } = this.subscribedTo(type);
+    return work && work + data.length * MICROSECONDS_PER_BYTE;
+  }
+
+  subscribedTo(type: string): Subscribers {
     let found = this.#byType.get(type);
     if (!found) {
-      const routes = this.#routes.filter((route) => matchesAnyPattern(route.events, type));
-      found = { routes, filtered: routes.some((route) => route.accepts) };
-      if (this.#byType.size >= MOST_REMEMBERED_TYPES) this.#byType.clear();
+      const entries = [...new Set(patternsMatching(type).flatMap((pattern) => this.#byPattern.get(pattern) ?? []))];
+      entries.sort((a, b) => a.place - b.place);
+      found = { routes: entries.map(({ route }) => route), work: entries.reduce((sum, { work }) => sum + work, 0) };
+      if (this.#remembered > MOST_REMEMBERED_ROUTES) {
+        this.#byType.clear();
+        this.#remembered = 0;
+      }
+      this.#remembered += entries.length + 10;
       this.#byType.set(type, found);
     }
     return found;

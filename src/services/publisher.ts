@@ -6,6 +6,7 @@ import { Problem } from "../protocol/problem.js";
 import { formatMicros } from "../protocol/time.js";
 import type { EventDraft } from "../rules/event-identity.js";
 import type { PublishRequest, Receipt, Verdict } from "../store/events/admission.js";
+import { checkDrafts, Unchecked } from "../store/events/schema-threads.js";
 import type { Store } from "../store/store.js";
 import type { KeyAndOrgCache } from "./key-and-org-cache.js";
 
@@ -48,7 +49,7 @@ export class Publisher {
   /** Resolves once the events and their deliveries are on disk. `orgs` are those of the events, and may be recalled. */
   async publish(request: Omit<PublishRequest, "orgs">, orgs: Org[]): Promise<Published[]> {
     const { events, batch } = request;
-    const enqueue = (known: Org[]) => this.#enqueue({ events, batch, orgs: known.map(({ id, uid }) => ({ id, uid })) });
+    const enqueue = (known: Org[]) => this.#submit({ events, batch, orgs: known.map(({ id, uid }) => ({ id, uid })) });
     try {
       return await enqueue(orgs);
     } catch (error) {
@@ -58,6 +59,22 @@ export class Publisher {
       for (const { id, uid } of orgs) successors.set(id, await this.keysAndOrgs.rereadOrg(uid));
       for (const owner of batch ? [batch, ...events] : events) owner.orgId = (successors.get(owner.orgId) as Org).id;
       return enqueue([...successors.values()]);
+    }
+  }
+
+  /** Slow schema checks are made between two tries, where they hold up nobody else. */
+  async #submit(request: PublishRequest): Promise<Published[]> {
+    for (;;) {
+      try {
+        return await this.#enqueue(request);
+      } catch (error) {
+        if (!(error instanceof Unchecked)) throw error;
+        // All at once, since each further try sends the whole request to the store again.
+        for (const type of new Set([error.type, ...request.events.map((event) => event.type)])) {
+          const schema = await this.store.run("readSchema", type);
+          if (schema) await checkDrafts(request.events, schema);
+        }
+      }
     }
   }
 
@@ -115,6 +132,7 @@ export class Publisher {
     verdicts.forEach((verdict, at) => {
       const { request, resolve, reject } = group[at] as Waiting;
       if ("problem" in verdict) reject(Problem.from(verdict.problem));
+      else if ("unchecked" in verdict) reject(new Unchecked(verdict.unchecked));
       else
         resolve(verdict.receipts.map((receipt, index) => this.#handOff(request.events[index] as EventDraft, receipt)));
     });

@@ -27,10 +27,11 @@ import { recordIfLeased } from "./deliveries/record.js";
 import { redeliver, skipDelivery } from "./deliveries/single-delivery.js";
 import { addAttemptCounts, readGauges, readStats } from "./deliveries/stats.js";
 import { append } from "./events/append.js";
-import { declareEventType, listEventTypes } from "./events/catalog.js";
+import { declareEventTypes, deleteEventType, listEventTypes } from "./events/catalog.js";
 import { getEvent, raiseFeedFloor, readFeed } from "./events/feed.js";
 import { claimMail, settleMail } from "./events/mail.js";
 import { drainOutbox, listRejectedEvents, settleRejectedEvent } from "./events/outbox.js";
+import { readSchema } from "./events/schema-checks.js";
 import { startErasure, startReplay } from "./jobs/job-requests.js";
 import { getJob, stepNextJob } from "./jobs/jobs.js";
 import { readEventData } from "./rows/event-rows.js";
@@ -40,7 +41,7 @@ import { revokePreviousSecret, rotateSecret } from "./webhooks/webhook-secrets.j
 import { disableStaleWebhook, pauseWebhook, resumeWebhook } from "./webhooks/webhook-status.js";
 
 const writes = {
-  ...{ append, drainOutbox, settleRejectedEvent, declareEventType, raiseFeedFloor },
+  ...{ append, drainOutbox, settleRejectedEvent, declareEventTypes, deleteEventType, raiseFeedFloor },
   ...{ recordIfLeased, redeliver, skipDelivery, startReplay, startErasure },
   ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
   ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },
@@ -50,7 +51,7 @@ const writes = {
 
 /** Short reads on which sending or publishing waits. */
 const lookups = {
-  ...{ readQueue, readEventData, findWebhooksWithWork, readDestination },
+  ...{ readQueue, readEventData, readSchema, findWebhooksWithWork, readDestination },
   ...{ findCaller, findOrg, findImpliedOrg, isFirstKeyMade, findDueTasks },
 };
 

@@ -33,6 +33,7 @@ export class Store {
   ): Promise<ResultOf<Name>> {
     const { result, changes } = await this.backend.run({ name, input, now: this.now(), ...(context as CallContext) });
     this.onChanges(changes);
+    if (changes.schemaCheck) await changes.schemaCheck;
     return result as ResultOf<Name>;
   }
 

@@ -154,8 +154,8 @@ describe.each(STORES)("on %s", (store) => {
     const declared = { description: "For all", schema: { type: "object" }, example: { n: 1 } };
     await server.api.put("/v1/event-types/cat.all", declared);
     expect((await readAll(org, "/v1/webhooks/events?limit=1")).filter(({ name }) => name.startsWith("cat."))).toEqual([
-      { name: "cat.all", ...declared },
-      { name: "cat.mine", description: null, schema: null, example: null },
+      { name: "cat.all", deprecated: false, ...declared },
+      { name: "cat.mine", description: null, deprecated: false, schema: null, example: null },
     ]);
     const { warnings } = await addWebhook(org, { events: ["cat.*", "cat.all", "cat.theirs", "Cat.mine", "webhook.*"] });
     expect(warnings).toEqual([expect.stringContaining("cat.theirs"), expect.stringContaining("Cat.mine")]);
@@ -163,7 +163,7 @@ describe.each(STORES)("on %s", (store) => {
 
   test("a declared schema is enforced, and the refusal points at the field", async () => {
     const org = await server.newOrg();
-    const line = { type: "object", required: ["sku"], properties: { at: { type: "string", format: "date" } } };
+    const line = { type: "object", required: ["sku"], properties: { at: { type: "string", pattern: "^\\d" } } };
     const schema = {
       properties: { lines: { items: { $ref: "#/$defs/line" } } },
       additionalProperties: false,

@@ -28,6 +28,9 @@ it("has a call for every operation, which the server accepts", async () => {
   expect((await client.orgs.list({ search: "Renamed" })).data).toHaveLength(1);
   await client.eventTypes.declare("tour.step", { description: "A step." });
   expect((await client.eventTypes.list()).data).toContainEqual(expect.objectContaining({ name: "tour.step" }));
+  await client.eventTypes.declareAll([{ name: "tour.typo", example: jsonText(EXACT) }]);
+  expect((await client.eventTypes.list()).data).toContainEqual(expect.objectContaining({ example_text: EXACT }));
+  await client.eventTypes.delete("tour.typo");
 
   const { id } = await client.webhooks.create({ url: app.url, events: ["*"] });
   expect((await client.webhooks.update(id, { uid: "tour" })).uid).toBe("tour");

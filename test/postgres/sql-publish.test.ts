@@ -135,6 +135,15 @@ describe.skipIf(!hasPostgres).concurrent("inturn.publish", () => {
     expect((await api.get("/v1/rejected-events")).data).toEqual([rejected[2]]);
   });
 
+  test("rows that need a thread for their schema check keep their order", async (context) => {
+    const { db, api, delivered } = await setUp(context);
+    await api.put("/v1/event-types/text", { schema: { pattern: "^a" } });
+    const texts = ["a", "a".repeat(600_000), "b".repeat(600_000), "aa"];
+    await db.query("select inturn.publish('text', to_json(text)) from unnest($1::text[]) as text", [texts]);
+    await delivered(texts.toSpliced(2, 1));
+    context.expect((await api.get("/v1/rejected-events")).data).toHaveLength(1);
+  });
+
   test("its idempotency keys are those of HTTP", async (context) => {
     const { db, api, delivered, witness } = await setUp(context);
     const overHttp = (n: number) =>

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compileFilter, filterSubject } from "#dist/rules/filter";
+import { compileFilter, FilterSubject } from "#dist/rules/filter";
 
 const EVENT = {
   id: "e",
@@ -12,7 +12,7 @@ const EVENT = {
   objectId: "7",
 };
 const passes = (filter: object, data: unknown) =>
-  compileFilter(filter)(filterSubject({ ...EVENT, data: JSON.stringify(data) }));
+  compileFilter(filter)(new FilterSubject({ ...EVENT, data: JSON.stringify(data) }));
 
 test.each([
   [{}, true],
@@ -31,14 +31,22 @@ test.each([
   [{ "data.missing": null }, false],
   [{ "data.missing.deeper": { $ne: 1 } }, true],
   [{ "data.list.1": { $in: ["b", 2] } }, true],
-  [{ "data.list": "a" }, false],
+  [{ "data.list": "a" }, true],
+  [{ "data.list": "c" }, false],
+  [{ "data.list": { $in: ["c", "b"] } }, true],
+  [{ "data.list": { $ne: "a" } }, false],
+  [{ "data.list": { $ne: "c" } }, true],
+  [{ "data.list": { $gte: "a" } }, false],
+  [{ "data.nested": 1 }, false],
   [{ created_at: { $lt: "1971" } }, true],
   ...["list.length", "constructor", "__proto__", "card.status.0"].map((path) => [
     { [`data.${path}`]: { $exists: true } },
     false,
   ]),
 ])("%j gives %s", (filter, expected) => {
-  expect(passes(filter, { card: { status: "verified" }, n: 5, none: null, list: ["a", "b"] })).toBe(expected);
+  expect(passes(filter, { card: { status: "verified" }, n: 5, none: null, list: ["a", "b"], nested: [[1]] })).toBe(
+    expected,
+  );
 });
 
 test.each([
@@ -81,9 +89,9 @@ test("the operators agree with each other", () => {
   const number = fc.integer({ min: -3, max: 3 });
   const check = fc.property(number, fc.oneof(number, fc.jsonValue({ maxDepth: 1 })), (bound, value) => {
     const holds = (condition: unknown) => passes({ "data.a": condition }, { a: value });
-    expect([holds({ $in: [bound] }), !holds({ $ne: bound }), holds({ $gte: bound, $lte: bound })]).toEqual(
-      Array(3).fill(holds(bound)),
-    );
+    expect([holds({ $in: [bound] }), !holds({ $ne: bound })]).toEqual([holds(bound), holds(bound)]);
+    if (Array.isArray(value)) return void expect(holds(bound)).toBe(value.includes(bound));
+    expect(holds({ $gte: bound, $lte: bound })).toBe(holds(bound));
     expect([{ $lt: bound }, bound, { $gt: bound }].filter(holds)).toHaveLength(typeof value === "number" ? 1 : 0);
   });
   fc.assert(check, { seed: 2, numRuns: 500 });

@@ -3,7 +3,7 @@ import type { Org } from "../../protocol/api/orgs.js";
 import { invalidField } from "../../protocol/problem.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { type Handlers, JsonText } from "../call.js";
-import { BATCH_LEVEL, inexactNumber, requireOwnType, SINGLE_LEVEL, toDrafts } from "../event-drafts.js";
+import { BATCH_LEVEL, inexactNumber, SINGLE_LEVEL, toDrafts } from "../event-drafts.js";
 import { readInstant, requireOrgOfWebhook } from "../validation.js";
 
 export const eventHandlers: Handlers<keyof typeof eventOperations> = {
@@ -46,12 +46,6 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   getEvent: async ({ store, org, params }) => new JsonText(await store.run("getEvent", { orgId: org.id, ...params })),
   listEventDeliveries: ({ store, org, params, query }) =>
     store.run("listEventDeliveries", { orgId: org.id, ...params, ...query }),
-  listEventTypes: ({ store, org, query }) => store.run("listEventTypes", { orgId: org?.id, ...query }),
-
-  async declareEventType({ store, params, body, context }) {
-    requireOwnType("name", params.name);
-    return store.run("declareEventType", { ...params, ...body }, context());
-  },
 
   async createErasure({ store, org, body: { event_ids: eventIds, object }, context }) {
     if ((eventIds === undefined) === (object === undefined))

@@ -60,13 +60,6 @@ export const FeedEvent = Exact(
   { title: "Event" },
 );
 
-const JsonSchema = Type.Unsafe<Record<string, unknown> | boolean>({ type: ["object", "boolean"] });
-
-export const CatalogEntry = Exact(
-  { name: Type.String(), description: Nullable(Type.String()), schema: Nullable(JsonSchema), example: Type.Unknown() },
-  { title: "EventType" },
-);
-
 export const RejectedEvent = Exact(
   {
     id: Type.Integer(),
@@ -85,7 +78,6 @@ export type EventInput = Static<typeof EventInput>;
 export type BatchItem = Static<typeof BatchItem>;
 export type Published = Static<typeof Published>;
 export type FeedEvent = Static<typeof FeedEvent>;
-export type CatalogEntry = Static<typeof CatalogEntry>;
 export type RejectedEvent = Static<typeof RejectedEvent>;
 
 const RejectedParams = Exact({ id: IntegerId });
@@ -155,33 +147,6 @@ export const eventOperations = {
     query: Exact(pageQuery),
     status: 200,
     response: Page(Delivery),
-  },
-  listEventTypes: {
-    method: "GET",
-    path: "/v1/webhooks/events",
-    summary: "List the catalog of event types",
-    description: "An org sees the declared types and those published to it. An operator who names no org sees all.",
-    access: ACCESS.anyKey,
-    org: "optional",
-    query: Exact(pageQuery),
-    status: 200,
-    response: Page(CatalogEntry),
-  },
-  declareEventType: {
-    method: "PUT",
-    path: "/v1/event-types/{name}",
-    summary: "Declare an event type",
-    description: "`schema` is JSON Schema 2020-12 for `data`, and is enforced at publish.",
-    access: ACCESS.declareTypes,
-    org: "none",
-    params: Exact({ name: EventType }),
-    body: Exact({
-      description: Type.Optional(Nullable(Type.String({ maxLength: 4096 }))),
-      schema: Type.Optional(Nullable(JsonSchema)),
-      example: Type.Optional(Type.Unknown()),
-    }),
-    status: 200,
-    response: CatalogEntry,
   },
   createErasure: {
     method: "POST",

@@ -1,5 +1,6 @@
 import { activityOperations } from "./activity.js";
 import { deliveryOperations } from "./deliveries.js";
+import { eventTypeOperations } from "./event-types.js";
 import { eventOperations } from "./events.js";
 import { keyOperations } from "./keys.js";
 import { orgOperations } from "./orgs.js";
@@ -7,6 +8,7 @@ import { webhookOperations } from "./webhooks.js";
 
 export const operationsByTag = {
   Events: eventOperations,
+  Catalog: eventTypeOperations,
   Webhooks: webhookOperations,
   Deliveries: deliveryOperations,
   Orgs: orgOperations,
@@ -16,6 +18,7 @@ export const operationsByTag = {
 
 export const operations = {
   ...eventOperations,
+  ...eventTypeOperations,
   ...webhookOperations,
   ...deliveryOperations,
   ...orgOperations,

@@ -19,7 +19,7 @@ interface Meta {
   /** Retention has looked at every event up to this time. */
   swept_through: number;
   next_delivery_id: number;
-  /** Changes with the declared schemas. */
+  /** Changes when a type is declared or deleted. */
   catalog_version: number;
   first_key_made: Flag;
 }
@@ -124,8 +124,11 @@ interface KeptEvents {
 interface EventTypes {
   name: string;
   declared: Flag;
+  deprecated: Generated<Flag>;
   description: string | null;
   schema: string | null;
+  /** Changes with `schema`. */
+  schema_version: Generated<number>;
   example: string | null;
 }
 

@@ -1,9 +1,9 @@
 import { type Kysely, type RawBuilder, type SqlBool, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { NoticeData, NoticeType } from "../../protocol/notices.js";
-import type { DataCheck } from "../../rules/event-schema.js";
 import type { Router } from "../../rules/router.js";
 import type { Bulk, BulkRead } from "./bulk.js";
+import { CatalogCache } from "./catalog-cache.js";
 import { Cipher } from "./cipher.js";
 import type { Tables } from "./tables.js";
 
@@ -55,6 +55,8 @@ export interface Changes {
   published: number;
   /** There is a new job, or mail to send. */
   hasTasks: boolean;
+  /** A thread is checking SQL publishes. The call answers once that is over, so that its caller need not poll. */
+  schemaCheck?: Promise<void>;
 }
 
 export interface Actor {
@@ -71,8 +73,7 @@ export function createMemory(config: StoreConfig) {
       maxSize: 50_000,
       sizeCalculation: ({ router }) => router.size + 1,
     }),
-    schemas: { version: -1, checks: new Map<string, DataCheck>() },
-    learnedTypes: new Set<string>(),
+    catalog: new CatalogCache(),
   };
 }
 export type Memory = ReturnType<typeof createMemory>;

@@ -2,14 +2,15 @@ import { Problem, type ProblemData } from "../../protocol/problem.js";
 import { minify } from "../../protocol/raw-json.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
 import { type EventDraft, fingerprintEvents, newEventId } from "../../rules/event-identity.js";
-import type { DataCheck } from "../../rules/event-schema.js";
+import { schemaViolation } from "../../rules/event-schema.js";
 import { bulkInsert } from "../core/bulk.js";
 import { KEY_LIFE_MS, keyReused } from "../core/idempotency.js";
 import { type LockedOrg, orgDeleted } from "../core/org-lock.js";
 import type { Row } from "../core/tables.js";
 import { pairIsIn, type Transaction } from "../core/transaction.js";
 import { findEvents, readEventData, toWireEvent } from "../rows/event-rows.js";
-import { readSchemaChecks } from "./catalog.js";
+import { checkSchemas, type FindFault } from "./schema-checks.js";
+import { Unchecked } from "./schema-threads.js";
 
 /** Events that are stored all or none. */
 export interface PublishRequest {
@@ -37,7 +38,8 @@ export interface Receipt {
   placements?: Placement[];
 }
 
-export type Verdict = { receipts: Receipt[] } | { problem: ProblemData };
+/** `unchecked` is a type whose schema there was no time to check. Pass its events to `checkDrafts`, and try again. */
+export type Verdict = { receipts: Receipt[] } | { problem: ProblemData } | { unchecked: string };
 
 export interface AdmittedEvent extends WireEvent {
   ownId: boolean;
@@ -86,13 +88,14 @@ export class Admission {
   private constructor(
     private readonly tx: Transaction,
     private readonly orgs: Map<number, LockedOrg>,
-    private readonly checks: Map<string, DataCheck>,
+    private readonly findFault: FindFault,
   ) {}
 
   /** Reads, in a few queries, all that judging these requests needs. */
   static async prepare(tx: Transaction, orgs: Map<number, LockedOrg>, requests: PublishRequest[]): Promise<Admission> {
     const [anyOrg] = orgs.values();
-    const admission = new Admission(tx, orgs, await readSchemaChecks(tx, anyOrg?.catalog_version ?? 0));
+    const drafts = requests.flatMap((request) => request.events);
+    const admission = new Admission(tx, orgs, await checkSchemas(tx, anyOrg?.catalog_version ?? 0, drafts));
     const keys: [string, string][] = [];
     const idsByOrg = new Map<number, string[]>();
     for (const { events, batch } of requests) {
@@ -127,10 +130,10 @@ export class Admission {
       const admitAll = () => events.flatMap((draft, at) => this.#admit(draft, batch ? `events[${at}].` : ""));
       return { receipts: batch ? this.#once(batch, events, "Idempotency-Key", admitAll) : admitAll() };
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof Problem || error instanceof Unchecked)) throw error;
       for (const event of this.events.splice(eventsBefore)) this.#ids.delete(`${event.orgId} ${event.id}`);
       for (const row of this.newKeys.splice(keysBefore)) this.#keys.delete(`${row.org_id} ${row.key}`);
-      return { problem: error.toData() };
+      return error instanceof Problem ? { problem: error.toData() } : { unchecked: error.type };
     }
   }
 
@@ -179,7 +182,9 @@ export class Admission {
           `${path}id`,
         );
       }
-      this.checks.get(draft.type)?.(draft.data, `${path}data`);
+      const fault = this.findFault(draft);
+      if (fault === undefined) throw new Unchecked(draft.type);
+      if (fault) throw schemaViolation(draft.type, `${path}data`, fault);
       const event = stamp(this.tx, org, draft);
       this.events.push(event);
       if (event.ownId) this.#ids.set(`${org.id} ${event.id}`, event);

@@ -1,167 +1,152 @@
-import { type SqlBool, sql } from "kysely";
+import { sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
-import type { CatalogEntry } from "../../protocol/api/events.js";
+import { type Declaration, declarationText } from "../../protocol/declaration.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { NOTICE_DESCRIPTIONS, type NoticeType } from "../../protocol/notices.js";
 import { matchesPattern } from "../../protocol/patterns.js";
-import type { DataCheck } from "../../rules/event-schema.js";
+import { Problem } from "../../protocol/problem.js";
 import { audit } from "../core/audit.js";
 import { bulkInsert } from "../core/bulk.js";
-import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery } from "../core/paging.js";
+import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
 import { freshVersion, isIn, type Transaction } from "../core/transaction.js";
 
-const MOST_REMEMBERED = 100_000;
+const ORGS_PER_STEP = 2000;
+/** A literal, since only then is the index of declared types used. */
+const DECLARED = sql.lit(1 as const);
 
-const insertTypes = bulkInsert("event_types", ["name", "declared"], "on conflict do nothing");
-const insertOrgTypes = bulkInsert("org_types", ["org_id", "name"], "on conflict do nothing");
+const DECLARED_COLUMNS = ["declared", "deprecated", "description", "schema", "schema_version", "example"] as const;
+const saveTypes = bulkInsert(
+  "event_types",
+  ["name", ...DECLARED_COLUMNS],
+  `on conflict (name) do update set ${DECLARED_COLUMNS.map((column) => `${column} = excluded.${column}`)}`,
+);
 
-/** Ajv is loaded only where a schema is declared: it is a good part of a worker's memory. */
-const loadCompiler = async () => (await import("../../rules/event-schema.js")).compileEventSchema;
-
-export async function readSchemaChecks(tx: Transaction, version: number): Promise<Map<string, DataCheck>> {
-  if (tx.schemas.version === version) return tx.schemas.checks;
-  const declared = await tx.db
-    .selectFrom("event_types")
-    .select(["name", "schema"])
-    .where("schema", "is not", null)
-    .execute();
-  const checks = new Map<string, DataCheck>();
-  if (declared.length > 0) {
-    const compileEventSchema = await loadCompiler();
-    for (const { name, schema } of declared) {
-      // Compiled at first use, so that a change to a large catalog does not hold up publishing.
-      let check: DataCheck | undefined;
-      checks.set(name, (data, field) => {
-        check ??= compileEventSchema(name, JSON.parse(schema ?? "true"));
-        check(data, field);
-      });
-    }
-  }
-  Object.assign(tx.schemas, { version, checks });
-  return checks;
-}
-
-export async function learnTypes(tx: Transaction, events: readonly { orgId: number; type: string }[]): Promise<void> {
-  const unseen = new Map<string, Row<"org_types">>();
-  for (const { orgId, type } of events) {
-    const key = `${orgId} ${type}`;
-    if (!tx.learnedTypes.has(key)) unseen.set(key, { org_id: orgId, name: type });
-  }
-  if (unseen.size === 0) return;
-
-  const names = [...new Set([...unseen.values()].map((row) => row.name))];
-  const known = await tx.db
-    .selectFrom("event_types")
+/** The first names that an org sees, after one name and before another. It reads no other org's types. */
+async function visibleNames(tx: Transaction, orgId: number | undefined, after: string, before: string, limit: number) {
+  const all = tx.db.selectFrom("event_types").select("name").where("name", ">", after).where("name", "<", before);
+  if (orgId === undefined) return (await all.orderBy("name").limit(limit).execute()).map((row) => row.name);
+  const declared = await all.where("declared", "=", DECLARED).orderBy("name").limit(limit).execute();
+  const learned = await tx.db
+    .selectFrom("org_types")
     .select("name")
-    .where(isIn(tx, "name", names))
+    .where("org_id", "=", orgId)
+    .where("name", ">", after)
+    .where("name", "<", before)
+    .orderBy("name")
+    .limit(limit)
     .execute();
-  const listed = new Set(known.map((row) => row.name));
-  let added: string[] = [];
-  if (listed.size < names.length) {
-    const { count } = await tx.db
-      .selectFrom("event_types")
-      .select((eb) => eb.fn.countAll<number>().as("count"))
-      .where("declared", "=", 0)
-      .executeTakeFirstOrThrow();
-    // Sorted, so that two transactions take the same rows in the same order.
-    added = names
-      .filter((name) => !listed.has(name))
-      .slice(0, Math.max(0, LIMITS.learnedTypes - count))
-      .sort();
-    for (const name of added) listed.add(name);
-  }
-  await tx.write([
-    insertTypes(added.map((name) => ({ name, declared: 0 }))),
-    insertOrgTypes([...unseen.values()].filter((row) => listed.has(row.name))),
-  ]);
-  tx.afterCommit.push(() => {
-    if (tx.learnedTypes.size > MOST_REMEMBERED) tx.learnedTypes.clear();
-    for (const key of unseen.keys()) tx.learnedTypes.add(key);
-  });
+  return [...new Set([...declared, ...learned].map((row) => row.name))].sort().slice(0, limit);
 }
 
-function visibleTypes(tx: Transaction, orgId: number | undefined) {
-  const all = tx.db.selectFrom("event_types");
-  if (orgId === undefined) return all;
-  return all.where(sql<SqlBool>`(declared = 1 or name in (select name from org_types where org_id = ${orgId}))`);
-}
+/** Sorts after every character of a type. */
+const PAST_ALL = "~";
 
 /** The types that an org knows of and a pattern matches. */
 export async function matchingTypes(tx: Transaction, orgId: number, pattern: string, limit: number): Promise<string[]> {
-  const names = visibleTypes(tx, orgId).select("name").limit(limit);
+  if (!pattern.endsWith("*")) return (await findNamed(tx, orgId, [pattern])).map((row) => row.name);
   const prefix = pattern.slice(0, -1);
-  const matching = pattern.endsWith("*")
-    ? names.where("name", ">", prefix).where("name", "<", `${prefix}~`)
-    : names.where("name", "=", pattern);
-  return (await matching.execute()).map((row) => row.name);
+  return visibleNames(tx, orgId, prefix, prefix + PAST_ALL, limit);
+}
+
+function findNamed(tx: Transaction, orgId: number, names: string[]) {
+  const isLearned = sql<boolean>`exists (select 1 from org_types where org_id = ${orgId} and name = event_types.name)`;
+  return tx.db
+    .selectFrom("event_types")
+    .select(["name", "deprecated"])
+    .where(isIn(tx, "name", names))
+    .where((eb) => eb.or([eb("declared", "=", 1), isLearned]))
+    .execute();
 }
 
 export async function patternWarnings(tx: Transaction, orgId: number, patterns: readonly string[]): Promise<string[]> {
+  const isBuiltIn = (pattern: string) =>
+    pattern === "*" || Object.keys(NOTICE_DESCRIPTIONS).some((type) => matchesPattern(pattern, type));
+  const doubtful = [...new Set(patterns)].filter((pattern) => !isBuiltIn(pattern));
+  const named = doubtful.length > 0 ? await findNamed(tx, orgId, doubtful) : [];
   const warnings: string[] = [];
-  for (const pattern of new Set(patterns)) {
-    if (pattern === "*" || Object.keys(NOTICE_DESCRIPTIONS).some((type) => matchesPattern(pattern, type))) continue;
-    if ((await matchingTypes(tx, orgId, pattern, 1)).length === 0) {
-      warnings.push(
-        `The pattern ${pattern} matches no event type that is known yet. Check its spelling and letter case.`,
-      );
-    }
+  for (const pattern of doubtful) {
+    const type = named.find(({ name }) => name === pattern);
+    if (type?.deprecated) warnings.push(`The type ${pattern} is deprecated. See the catalog for what to use instead.`);
+    if (type || (pattern.endsWith("*") && (await matchingTypes(tx, orgId, pattern, 1)).length > 0)) continue;
+    warnings.push(
+      `The pattern ${pattern} matches no event type that is known yet. Check its spelling and letter case.`,
+    );
   }
   return warnings;
 }
 
-function toEntry({ name, description, schema, example }: Row<"event_types">): CatalogEntry {
-  return {
-    name,
-    description:
-      description ?? (Object.hasOwn(NOTICE_DESCRIPTIONS, name) ? NOTICE_DESCRIPTIONS[name as NoticeType] : null),
-    schema: JSON.parse(schema ?? "null"),
-    example: JSON.parse(example ?? "null"),
-  };
+function entryText({ name, description, deprecated, schema, example }: Row<"event_types">): string {
+  const builtIn = Object.hasOwn(NOTICE_DESCRIPTIONS, name) ? NOTICE_DESCRIPTIONS[name as NoticeType] : null;
+  return declarationText({ name, description: description ?? builtIn, deprecated: deprecated === 1, schema, example });
 }
 
+/** Gives a page whose items are JSON texts. */
 export async function listEventTypes(
   tx: Transaction,
   query: PageQuery & { orgId: number | undefined },
-): Promise<Page<CatalogEntry>> {
+): Promise<Page<string>> {
   const { cursor, limit = DEFAULT_PAGE_SIZE } = query;
   const after = cursor === undefined ? "" : decodeCursor(cursor, "types", "string")[0];
-  const rows = await visibleTypes(tx, query.orgId)
-    .selectAll()
-    .where("name", ">", after)
-    .orderBy("name")
-    .limit(limit + 1)
+  const names = await visibleNames(tx, query.orgId, after, PAST_ALL, limit + 1);
+  const named = (wanted: string[]) =>
+    tx.db
+      .selectFrom("event_types")
+      .where(isIn(tx, "name", wanted))
+      .orderBy("name");
+  const size = sql<number>`coalesce(octet_length(schema), 0) + coalesce(octet_length(example), 0) + coalesce(octet_length(description), 0)`;
+  const sized = await named(names.slice(0, limit))
+    .select(["name", size.as("size")])
     .execute();
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
-  return {
-    data: rows.slice(0, limit).map(toEntry),
-    next_cursor: last ? encodeCursor("types", last.name) : null,
-    has_more: !!last,
-  };
+  const fitting = takeFitting(sized, LIMITS.pageBytes, (row) => row.size).map((row) => row.name);
+  const rows = await named(fitting).selectAll().execute();
+  const last = fitting.length < sized.length ? fitting.at(-1) : names.length > limit ? names[limit - 1] : undefined;
+  return { data: rows.map(entryText), next_cursor: last ? encodeCursor("types", last) : null, has_more: !!last };
 }
 
-export async function declareEventType(
-  tx: Transaction,
-  entry: Partial<CatalogEntry> & { name: string },
-): Promise<CatalogEntry> {
-  const asText = (value: unknown) => (value === undefined || value === null ? null : JSON.stringify(value));
-  const row = {
-    name: entry.name,
-    declared: 1 as const,
-    description: entry.description ?? null,
-    schema: asText(entry.schema),
-    example: asText(entry.example),
-  };
-  if (row.schema !== null) {
-    const check = (await loadCompiler())(row.name, JSON.parse(row.schema));
-    if (row.example !== null) check(row.example, "example");
-  }
+/** Tells publishers to look again. It also makes changes to the catalog wait for each other. */
+async function touchCatalog(tx: Transaction): Promise<void> {
   await tx.db.updateTable("meta").set({ catalog_version: freshVersion() }).execute();
-  await tx.db
-    .insertInto("event_types")
-    .values(row)
-    .onConflict((conflict) => conflict.column("name").doUpdateSet(row))
+}
+
+/** Stores declarations that have been checked. Those that are as before leave no trace, as most in a deploy are. */
+export async function declareEventTypes(tx: Transaction, declarations: Declaration[]): Promise<void> {
+  const names = declarations.map(({ name }) => name);
+  const rows = await tx.db
+    .selectFrom("event_types")
+    .selectAll()
+    .where(isIn(tx, "name", names))
     .execute();
-  await audit(tx, null, "event_type.declared", row.name);
-  return toEntry(row);
+  const stored = new Map(rows.map((row) => [row.name, row]));
+  const changed = declarations.flatMap((declaration): Row<"event_types">[] => {
+    const before = stored.get(declaration.name);
+    const row = {
+      ...declaration,
+      declared: 1 as const,
+      deprecated: declaration.deprecated ? (1 as const) : (0 as const),
+      schema_version: before?.schema === declaration.schema ? before.schema_version : freshVersion(),
+    };
+    return before?.declared && entryText(before) === entryText(row) ? [] : [row];
+  });
+  if (changed.length === 0) return;
+  await touchCatalog(tx);
+  await tx.write([saveTypes(changed.sort((a, b) => (a.name < b.name ? -1 : 1)))]);
+  await audit(tx, null, "event_type.declared", changed.map(({ name }) => name).join(", "));
+}
+
+/** One step of taking a type out of every catalog. False if there is more to do. */
+export async function deleteEventType(tx: Transaction, name: string): Promise<boolean> {
+  const some = tx.db.selectFrom("org_types").select("org_id").where("name", "=", name).limit(ORGS_PER_STEP);
+  const gone = await tx.db
+    .deleteFrom("org_types")
+    .where("name", "=", name)
+    .where("org_id", "in", some)
+    .returning("org_id")
+    .execute();
+  if (gone.length === ORGS_PER_STEP) return false;
+  await touchCatalog(tx);
+  const found = await tx.db.deleteFrom("event_types").where("name", "=", name).returning("name").executeTakeFirst();
+  if (!found) throw new Problem("not_found", "There is no such event type. Check its spelling and letter case.");
+  await audit(tx, null, "event_type.deleted", name);
+  return true;
 }

@@ -8,7 +8,7 @@ import { indexRows } from "../rows/index-keys.js";
 import { placeIn, releaseHeads } from "../rows/placement.js";
 import { type CountersByWebhook, readQueueCounters, saveQueueCounters } from "../rows/queue-counters.js";
 import type { AdmittedEvent } from "./admission.js";
-import { learnTypes } from "./catalog.js";
+import { learnTypes } from "./learned-types.js";
 
 const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "data"]);
 const insertIndexRows = bulkInsert("event_index", ["index_key", "org_id", "created_at"]);
@@ -117,7 +117,7 @@ export async function fanOut(
     });
   }
 
-  await learnTypes(tx, events);
+  await learnTypes(tx, orgs, events);
   await tx.write([
     insertEvents(eventRows),
     insertIndexRows(indexRows(eventRows)),

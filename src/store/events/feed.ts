@@ -3,7 +3,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { matchesAnyPattern } from "../../protocol/patterns.js";
 import { Problem } from "../../protocol/problem.js";
 import { feedEventText } from "../../protocol/wire-body.js";
-import { compileFilter, filterSubject } from "../../rules/filter.js";
+import { compileFilter, FilterSubject } from "../../rules/filter.js";
 import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../core/paging.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import {
@@ -115,7 +115,7 @@ async function scan(tx: Transaction, query: FeedQuery, stretch: Stretch): Promis
     const fitting = bytesLeft > 0 ? takeFitting(wanted, bytesLeft, (event) => event.size) : [];
     for (const { event, org } of await loadEvents(tx, fitting, query.orgId === undefined)) {
       bytesLeft -= event.data.length;
-      if (accepts && !accepts(filterSubject(event))) continue;
+      if (accepts && !accepts(new FilterSubject(event))) continue;
       if (texts.length === limit) return { texts, more: true };
       const text = feedEventText(event);
       texts.push(org ? `{"org":${JSON.stringify(org)},${text.slice(1)}` : text);

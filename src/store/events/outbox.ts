@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../protocol/limits.js";
 import { notFound } from "../../protocol/problem.js";
 import { stringifyWithData } from "../../protocol/raw-json.js";
@@ -11,6 +12,8 @@ import { isIn, type Transaction } from "../core/transaction.js";
 import type { CountersByWebhook } from "../rows/queue-counters.js";
 import { Admission, insertPublishKeys } from "./admission.js";
 import { fanOut } from "./fan-out.js";
+import { readSchema } from "./schema-checks.js";
+import { checkDrafts } from "./schema-threads.js";
 
 const ROWS_PER_STEP = 1000;
 
@@ -41,6 +44,27 @@ async function readFitting(tx: Transaction, sized: { id: number; size: number }[
     .execute();
 }
 
+/** Judges rows in order. At one whose schema takes too long it stops, and starts a thread for the next step. */
+async function judgeRows(tx: Transaction, orgs: Map<number, LockedOrg>, orgId: number, rows: Row<"outbox">[]) {
+  const checks = tx.catalog.outboxChecks.get(orgId);
+  const drafts = rows.map((row): EventDraft => ({ ...toDraft(row), checked: checks?.get(row.id) }));
+  const admission = await Admission.prepare(tx, orgs, [{ events: drafts }]);
+  const judged: Pick<Row<"outbox">, "id" | "rejection" | "rejected_at">[] = [];
+  for (const [at, { id }] of rows.entries()) {
+    const verdict = admission.judge({ events: drafts.slice(at, at + 1) });
+    if ("unchecked" in verdict) {
+      const schema = await readSchema(tx, verdict.unchecked);
+      const remember = () =>
+        void tx.catalog.outboxChecks.set(orgId, new Map(rows.map((row, index) => [row.id, drafts[index]?.checked])));
+      // If the thread fails, the next step asks again.
+      if (schema) tx.changes.schemaCheck = checkDrafts(drafts.slice(at), schema).then(remember, () => sleep(1000));
+      break;
+    }
+    judged.push({ id, rejection: "problem" in verdict ? verdict.problem.detail : null, rejected_at: tx.now });
+  }
+  return { admission, judged };
+}
+
 /** Moves committed SQL publishes into their orgs' order. False if more are left. */
 export async function drainLockedOutbox(
   tx: Transaction,
@@ -59,11 +83,7 @@ export async function drainLockedOutbox(
       .limit(ROWS_PER_STEP + 1)
       .execute();
     const rows = await readFitting(tx, sized.slice(0, ROWS_PER_STEP));
-    const admission = await Admission.prepare(tx, orgs, [{ events: rows.map(toDraft) }]);
-    const judged = rows.map((row) => {
-      const verdict = admission.judge({ events: [toDraft(row)] });
-      return { id: row.id, rejection: "problem" in verdict ? verdict.problem.detail : null, rejected_at: tx.now };
-    });
+    const { admission, judged } = await judgeRows(tx, orgs, org.id, rows);
     const woken = await fanOut(
       tx,
       orgs,
@@ -77,7 +97,7 @@ export async function drainLockedOutbox(
     );
     tx.changes.woken = tx.changes.woken.concat(woken);
     tx.changes.published += admission.events.length;
-    if (rows.length < sized.length) return false;
+    if (judged.length < sized.length) return false;
   }
   return true;
 }

@@ -53,12 +53,22 @@ const addRuns: Format = async ({ kind, runScript }) => {
   `);
 };
 
+const extendCatalog: Format = async ({ runScript }) => {
+  await runScript(`
+    alter table event_types add column deprecated smallint not null default 0;
+    alter table event_types add column schema_version bigint not null default 0;
+    create index event_types_declared on event_types (name) where declared = 1;
+    create index org_types_by_name on org_types (name);
+  `);
+};
+
 const STEPS: Format[] = [
   applyDeferredWrites,
   renameColumns,
   hideUrls,
   listPreviousKeys,
   addRuns,
+  extendCatalog,
   // The steps run in this order.
 ];
 

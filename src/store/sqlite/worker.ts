@@ -61,7 +61,7 @@ async function answerTogether(calls: Call[]): Promise<Reply[]> {
     });
   } catch {
     // It may have learned of types from changes that are now undone.
-    memory.learnedTypes.clear();
+    memory.catalog.forget();
     for (const [at, call] of calls.entries()) replies[at] = await answer(call);
   }
   return replies;
