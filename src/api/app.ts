@@ -11,8 +11,8 @@ import { PROBLEM_TYPE, problemText, sendProblem, toProblem } from "./problems.js
 import { addRoutes } from "./routes.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
-/** Longer than the idle time-out of common load balancers, so that it is they who close a connection. */
-const KEEP_ALIVE_MS = 72_000;
+/** Longer than the idle time-out of common proxies (Caddy's is two minutes), so that it is they who close a connection. */
+const KEEP_ALIVE_MS = 130_000;
 
 export interface AppOptions {
   version: string;

@@ -33,6 +33,8 @@ export function openApiDocument(version: string): object {
     if (typeof schema !== "object" || schema === null) return schema;
     if (Array.isArray(schema)) return schema.map(linked);
     const copy = Object.fromEntries(Object.entries(schema).map(([key, value]) => [key, linked(value)]));
+    // Generators take an object with no word on its members for an empty one.
+    if ([copy.type].flat().includes("object") && !copy.properties) copy.additionalProperties ??= true;
     // A nullable copy of a titled schema is not that schema.
     if (typeof copy.title !== "string" || copy.type !== "object") return copy;
     schemas[copy.title] = copy;

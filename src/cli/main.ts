@@ -20,6 +20,7 @@ import { serveCommand } from "./commands/serve.js";
 import { verifyCommand } from "./commands/verify.js";
 import { webhooksCommand } from "./commands/webhooks.js";
 import { describeFailure } from "./failure.js";
+import { dropServiceLinks } from "./service-links.js";
 import { note } from "./terminal.js";
 
 // Every command's file is loaded at each start, so each imports its heavy modules inside its action.
@@ -50,6 +51,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
   process.exit();
 });
+
+dropServiceLinks(process.env);
 
 try {
   await program.parseAsync();

@@ -1,6 +1,7 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
+import { WIRE_FORMATS } from "#dist/protocol/wire-settings";
 import { refusal, shareServer } from "./harness.js";
 
 const server = shareServer("sqlite");
@@ -9,7 +10,7 @@ test("the document is valid OpenAPI 3.1, and its schemas are valid JSON Schema",
   const validator = new Validator();
   expect(await validator.validate(structuredClone(server.document))).toEqual({ valid: true });
   expect(validator.version).toBe("3.1");
-  expect(Object.keys(server.document.webhooks)).toEqual(["standard", "compact", "raw"]);
+  expect(Object.keys(server.document.webhooks)).toEqual([...WIRE_FORMATS]);
   const ajv = new Ajv2020();
   JSON.stringify(validator.resolveRefs(), (key, value) => {
     if (key === "schema") ajv.validateSchema(value, true);

@@ -21,6 +21,7 @@ export const programs = {
   Chromium: findProgram("chromium", "chromium-browser", "google-chrome"),
   Python: findProgram("python3"),
   OpenSSL: findProgram("openssl"),
+  Caddy: findProgram("caddy"),
   curl: findProgram("curl"),
   jq: findProgram("jq"),
 };
