@@ -54,6 +54,11 @@ function signatureHeaders(keys: SigningKey[], webhookId: string, { legacySignatu
   return headers;
 }
 
+/** The headers that a webhook's newest key signs. */
+export function signatureHeaderNames(settings: WireSettings, key: SigningKey): string[] {
+  return signatureHeaders([key], "", headerLayout(settings)).map(({ name }) => name);
+}
+
 /** Gives the signature headers for a time. They are made anew only when a previous key has expired. */
 function signaturesByTime(keys: SigningKeys, webhookId: string, layout: HeaderLayout) {
   const byCount: ReturnType<typeof signatureHeaders>[] = [];

@@ -171,7 +171,8 @@ describe.each(STORES)("on %s", (store) => {
   });
 
   test("only an operator imports a short secret, and is warned", async () => {
-    const { deliver, warnings, org } = await webhookWith({ secret: "0123456789" });
+    const { deliver, warnings, org, signature_headers } = await webhookWith({ secret: "0123456789" });
+    expect(signature_headers).toEqual(["X-KB-Signature"]);
     expect(warnings[0]).toContain("fewer than 16 characters");
     const sent = await deliver();
     expect(sent.headers["x-kb-signature"]).toContain(hex("0123456789", sent));

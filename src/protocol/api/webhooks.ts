@@ -32,6 +32,9 @@ const webhookFields = {
   ...WebhookSettings.properties,
   retry_schedule: Nullable(Type.Array(Type.String())),
   signature_scheme: SignatureScheme,
+  signature_headers: Type.Array(Type.String(), {
+    description: "The headers that the newest secret signs. Some imported secrets cannot sign `webhook-signature`.",
+  }),
   public_key: PublicKey,
   previous_secret_expires_at: Nullable(Time, { description: "When the last of the earlier secrets stops signing." }),
   status: WebhookStatus,

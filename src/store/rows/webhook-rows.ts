@@ -4,6 +4,7 @@ import type { NoticeData } from "../../protocol/notices.js";
 import { notFound } from "../../protocol/problem.js";
 import { publicKeyOf, stillValid } from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
+import { signatureHeaderNames } from "../../protocol/wire.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import { parseStoredSettings, type VisibleSettings, type WebhookSecrets } from "../../rules/webhook-config.js";
 import { lockOrg } from "../core/org-lock.js";
@@ -101,6 +102,7 @@ export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: numbe
     url: target.display,
     header_prefix: settings.header_prefix ?? DEFAULT_HEADER_PREFIX[settings.format],
     signature_scheme: current.privateKey ? "ed25519" : "hmac",
+    signature_headers: signatureHeaderNames(settings, current),
     public_key: publicKeyOf(current),
     previous_secret_expires_at: timeOrNull(Math.max(0, ...stillValid(keys, tx.now).map((key) => key.expiresAt))),
     status: row.status,
