@@ -1,6 +1,6 @@
-import { Button, Group, Stack, TagsInput } from "@mantine/core";
+import { Group, Stack, TagsInput } from "@mantine/core";
 import { useForm } from "@mantine/form";
-import type { Caller } from "../../src/client/index.js";
+import type { Caller, Client } from "../../src/client/index.js";
 import { NOTICE_DESCRIPTIONS } from "../../src/protocol/notices.js";
 import { useAction } from "../data/queries.js";
 import { useCallerInOrg } from "../data/reads.js";
@@ -9,18 +9,45 @@ import { Failure } from "../ui/failure.js";
 import { Loaded } from "../ui/loaded.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
+import { Prose } from "../ui/prose.js";
+import { SubmitButton } from "../ui/submit-button.js";
+import { forReader } from "../ui/wording.js";
+
+/** Applies what was added and removed to the list as it is now, which someone else may have changed. */
+async function saveChanges(api: Client, before: string[], after: string[]) {
+  const current = (await api.me()).org?.admin_emails ?? [];
+  const kept = current.filter((address) => after.includes(address) || !before.includes(address));
+  return api.orgs.setAdminEmails([...new Set([...kept, ...after.filter((address) => !before.includes(address))])]);
+}
 
 function AddressForm({ caller }: { caller: Caller }) {
-  const form = useForm({ initialValues: { addresses: caller.org?.admin_emails ?? [] } });
-  const save = useAction((api) => api.orgs.setAdminEmails(form.values.addresses), { done: "Addresses saved." });
+  const form = useForm({ initialValues: { admin_emails: caller.org?.admin_emails ?? [] } });
+  const save = useAction(
+    (api) =>
+      saveChanges(
+        api.forOrg(caller.org?.uid ?? ""),
+        form.getInitialValues().admin_emails,
+        form.getValues().admin_emails,
+      ),
+    {
+      done: "Addresses saved.",
+      onSuccess({ admin_emails }) {
+        form.setInitialValues({ admin_emails });
+        form.reset();
+      },
+    },
+  );
   return (
     <form onSubmit={form.onSubmit(() => save.mutate())}>
       <Stack>
         {!caller.mail_enabled && (
           <Callout tone="warn">
             <p>
-              This server sends no mail until its operator sets <code>INTURN_SMTP_URL</code>. Notices still appear on
-              the overview.
+              <Prose>
+                {forReader(
+                  "No mail is sent for now, but notices appear on the overview. Set `INTURN_SMTP_URL` to send it.",
+                )}
+              </Prose>
             </p>
           </Callout>
         )}
@@ -29,13 +56,11 @@ function AddressForm({ caller }: { caller: Caller }) {
           description="Up to 20. Press Enter after each."
           placeholder="ops@example.com"
           splitChars={[",", ";", " ", "\n"]}
-          {...form.getInputProps("addresses")}
+          {...form.getInputProps("admin_emails")}
         />
         <Failure error={save.error} />
         <Group>
-          <Button type="submit" loading={save.isPending}>
-            Save addresses
-          </Button>
+          <SubmitButton loading={save.isPending}>Save addresses</SubmitButton>
         </Group>
       </Stack>
     </form>
@@ -47,7 +72,7 @@ export default function AdminAddressesPage() {
     <Page title="Admin addresses" lead="Who is mailed when a webhook is in trouble.">
       <div className="columns">
         <Panel title="Recipients">
-          <Loaded query={useCallerInOrg()}>{(caller) => <AddressForm caller={caller} />}</Loaded>
+          <Loaded query={useCallerInOrg({ fresh: true })}>{(caller) => <AddressForm caller={caller} />}</Loaded>
         </Panel>
         <Panel title="What they are told" flush>
           <ul className="list">

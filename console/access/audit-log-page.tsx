@@ -28,11 +28,16 @@ function describeChange({ action, fields }: AuditEntry) {
 export function AuditLog({ target, showsTarget }: { target: string | undefined; showsTarget?: boolean }) {
   const { allOrgs, to } = useScope();
   const log = usePages(["audit-log", target], (api, page) => api.auditLog.list({ target, ...page }), { every: SLOW });
-  const targetCell = ({ target, org }: AuditEntry) => (
-    <code className="clip" title={target}>
-      {target.startsWith("wh_") ? <Link to={to(`/webhooks/${target}`, { org: org ?? "" })}>{target}</Link> : target}
-    </code>
-  );
+  const targetCell = ({ target, target_name, org }: AuditEntry) =>
+    target_name ? (
+      <span className="clip" title={target}>
+        {target_name}
+      </span>
+    ) : (
+      <code className="clip" title={target}>
+        {target.startsWith("wh_") ? <Link to={to(`/webhooks/${target}`, { org: org ?? "" })}>{target}</Link> : target}
+      </code>
+    );
   return (
     <Panel flush>
       <Rows
@@ -41,7 +46,7 @@ export function AuditLog({ target, showsTarget }: { target: string | undefined; 
         rowKey={(entry) => entry.id}
         columns={[
           { title: "Change", cell: describeChange },
-          !!showsTarget && { title: "Target", wideOnly: true, cell: targetCell },
+          !!showsTarget && { title: "Target", cell: targetCell },
           !!allOrgs && { title: "Org", width: 8, wideOnly: true, cell: (entry) => entry.org ?? "–" },
           { title: "By", cell: (entry) => <Breakable>{entry.actor.name}</Breakable> },
           { title: "When", width: 6.5, alignEnd: true, cell: (entry) => <Ago time={entry.at} /> },

@@ -1,7 +1,6 @@
 import { KeyRound, Plus } from "lucide-react";
 import type { Key } from "../../src/client/index.js";
-import { Confirm } from "../data/confirm.js";
-import { usePages } from "../data/queries.js";
+import { SLOW, usePages } from "../data/queries.js";
 import { useScope } from "../session/scope.js";
 import { Empty } from "../ui/empty.js";
 import { capitalize } from "../ui/format.js";
@@ -10,21 +9,35 @@ import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { Rows } from "../ui/rows.js";
 import { CodeList } from "../ui/tag.js";
-import { Ago } from "../ui/time.js";
+import { Ago, Countdown } from "../ui/time.js";
+import { EndSessionsDialog } from "./end-sessions-dialog.js";
 import { NewKeyDialog } from "./new-key-dialog.js";
+import { RevokeKeyDialog } from "./revoke-key-dialog.js";
+
+function describe({ name, created_at, created_by, expires_at }: Key) {
+  return (
+    <>
+      {name}
+      <p className="muted small">
+        Made <Ago time={created_at} />
+        {created_by && ` by ${created_by.name}`}
+        {expires_at && (
+          <>
+            {" "}
+            · expires <Countdown time={expires_at} />
+          </>
+        )}
+      </p>
+    </>
+  );
+}
+
+function lastUse({ last_used_at }: Key) {
+  return last_used_at ? <Ago time={last_used_at} /> : <span className="muted">Not seen</span>;
+}
 
 function revokeButton(key: Key) {
-  const dialog = (onClose: () => void) => (
-    <Confirm
-      title={`Revoke ${key.name}?`}
-      submitLabel="Revoke key"
-      act={(api) => api.keys.revoke(key.id)}
-      done="Key revoked."
-      onClose={onClose}
-    >
-      <p>It stops working at once, and so do the console sessions that came from it. This cannot be undone.</p>
-    </Confirm>
-  );
+  const dialog = (onClose: () => void) => <RevokeKeyDialog apiKey={key} onClose={onClose} />;
   return (
     <Opens size="compact-xs" aria-label={`Revoke ${key.name}`} dialog={dialog}>
       Revoke
@@ -33,34 +46,42 @@ function revokeButton(key: Key) {
 }
 
 export default function KeysPage() {
-  const { allOrgs, pickedOrg } = useScope();
-  const keys = usePages(["keys"], (api, page) => api.keys.list(page));
-  return (
-    <Page
-      title="API keys"
-      lead={`Keys let programs use the API. ${pickedOrg ? "Operator keys are listed under All orgs." : "They are not the secrets that sign deliveries."}`}
-      actions={
+  const { allOrgs, caller, org, pickedOrg } = useScope();
+  const keys = usePages(["keys"], (api, page) => api.keys.list(page), { every: SLOW });
+  const actions = (
+    <>
+      {org && <Opens dialog={(close) => <EndSessionsDialog org={org} onClose={close} />}>Sign a person out…</Opens>}
+      {caller.allow_keys && (
         <Opens variant="filled" leftSection={<Plus size={16} />} dialog={(close) => <NewKeyDialog onClose={close} />}>
           Create key
         </Opens>
-      }
-    >
+      )}
+    </>
+  );
+  const notes = [
+    "Keys let programs use the API.",
+    pickedOrg ? "Operator keys are listed under All orgs." : "They are not the secrets that sign deliveries.",
+    !caller.allow_keys && "The link that signed you in does not let you create any.",
+    !caller.allow_keys && caller.role === "operator" && "One from “inturn console --allow-keys” does.",
+  ];
+  return (
+    <Page title="API keys" lead={notes.filter(Boolean).join(" ")} actions={actions}>
       <Panel flush>
         <Rows
           label="API keys"
           list={keys}
           rowKey={(key) => key.id}
           columns={[
-            { title: "Name", cell: (key) => key.name },
-            { title: "Role", width: 6, cell: (key) => capitalize(key.role) },
+            { title: "Name", cell: describe },
+            { title: "Role", width: 6, wideOnly: true, cell: (key) => capitalize(key.role) },
             !!allOrgs && { title: "Org", width: 8, wideOnly: true, cell: (key) => key.org ?? "All" },
             { title: "Scopes", wideOnly: true, cell: (key) => <CodeList items={key.scopes} /> },
-            { title: "Created", width: 7, wideOnly: true, cell: (key) => <Ago time={key.created_at} /> },
+            { title: "Last used", width: 6.5, cell: lastUse },
             { title: "Actions", width: 5.5, hideTitle: true, alignEnd: true, cell: revokeButton },
           ]}
           empty={
             <Empty icon={KeyRound} title="No keys yet">
-              Create one to manage webhooks from code, or to let a receiver catch up from the event feed.
+              With a key, code can manage webhooks, and a receiver can catch up from the event feed.
             </Empty>
           }
         />

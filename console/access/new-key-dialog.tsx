@@ -5,6 +5,7 @@ import { SCOPES_OF_ROLE } from "../../src/protocol/access.js";
 import { useAction } from "../data/queries.js";
 import { useScope } from "../session/scope.js";
 import { type Closable, FormDialog } from "../ui/dialog.js";
+import { fromLocalInput } from "../ui/format.js";
 import { ShownOnceDialog } from "../ui/shown-once-dialog.js";
 import { ROLE_CHOICES, SCOPE_DESCRIPTIONS } from "./roles.js";
 
@@ -12,13 +13,18 @@ export function NewKeyDialog({ onClose }: Closable) {
   const { caller, org } = useScope();
   const roles = ROLE_CHOICES.filter(({ value }) => (value === "operator" ? caller.role === "operator" : org));
   const form = useForm({
-    initialValues: { name: "", role: (org ? "admin" : "operator") as Role, scopes: [] as Scope[] },
+    initialValues: { name: "", role: (org ? "admin" : "operator") as Role, scopes: [] as Scope[], expires_at: "" },
   });
-  const { name, role } = form.values;
+  const { name, role, expires_at } = form.values;
   const offered = SCOPES_OF_ROLE[role].filter((scope) => caller.scopes.includes(scope));
   const scopes = offered.filter((scope) => form.values.scopes.includes(scope));
   const create = useAction((api) =>
-    (org && role !== "operator" ? api.forOrg(org) : api).keys.create({ name, role, scopes }),
+    (org && role !== "operator" ? api.forOrg(org) : api).keys.create({
+      name: name.trim(),
+      role,
+      scopes,
+      expires_at: fromLocalInput(expires_at),
+    }),
   );
 
   if (create.data) {
@@ -50,6 +56,12 @@ export function NewKeyDialog({ onClose }: Closable) {
           ))}
         </Stack>
       </Checkbox.Group>
+      <TextInput
+        type="datetime-local"
+        label="Expires"
+        description="Leave it empty for a key that lasts as long as it may."
+        {...form.getInputProps("expires_at")}
+      />
     </FormDialog>
   );
 }

@@ -1,6 +1,7 @@
+import { useMantineColorScheme } from "@mantine/core";
 import { Notifications } from "@mantine/notifications";
 import { MutationCache, QueryCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
-import { useState } from "react";
+import { useEffectEvent, useLayoutEffect, useState } from "react";
 import { HashRouter } from "react-router";
 import { InturnError } from "../../src/client/index.js";
 import { useCallerInOrg } from "../data/reads.js";
@@ -14,7 +15,7 @@ import { Sidebar } from "./sidebar.js";
 
 function createQueryClient(token: string): QueryClient {
   const onError = (error: Error) => {
-    if (error instanceof InturnError && error.status === 401) forgetSession(token, "Your session has ended.");
+    if (error instanceof InturnError && error.status === 401) forgetSession(token);
   };
   // The API client does the retrying, and the server may be reachable while the browser thinks itself offline.
   const policy = { retry: false, networkMode: "always" } as const;
@@ -51,7 +52,12 @@ function SignedIn({ token }: { token: string }) {
 }
 
 export function App() {
-  const { token, opening, problem } = useSession();
+  const { session, opening, theme, notice } = useSession();
+  const { setColorScheme } = useMantineColorScheme({ keepTransitions: true });
+  const setTheme = useEffectEvent(setColorScheme);
+  useLayoutEffect(() => {
+    if (theme === "light" || theme === "dark") setTheme(theme);
+  }, [theme]);
   if (opening) return <Loading />;
-  return token && !problem ? <SignedIn key={token} token={token} /> : <SignIn />;
+  return session && !notice ? <SignedIn key={session.token} token={session.token} /> : <SignIn />;
 }

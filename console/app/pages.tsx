@@ -19,7 +19,7 @@ interface PageEntry {
 /** All but the overview are fetched when first opened, which keeps the first load small. */
 export const PAGES = {
   "/": { component: OverviewPage, access: "read" },
-  "/webhooks": { component: lazy(() => import("../webhooks/webhooks-page.js")), access: "manageWebhooks" },
+  "/webhooks": { component: lazy(() => import("../webhooks/webhooks-page.js")), access: "read" },
   "/webhooks/new": {
     component: lazy(() => import("../webhooks/new-webhook-page.js")),
     access: "manageWebhooks",

@@ -14,11 +14,11 @@ import {
   Webhook,
 } from "lucide-react";
 import { NavLink } from "react-router";
-import { useButtonAction } from "../data/queries.js";
 import { useHasRejectedEvents } from "../data/reads.js";
 import { OrgSwitcher } from "../orgs/org-switcher.js";
+import { isFramed } from "../session/saved-sessions.js";
 import { useScope } from "../session/scope.js";
-import { forgetSession, isFramed } from "../session/session-store.js";
+import { signOut } from "../session/session-store.js";
 import { capitalize } from "../ui/format.js";
 import { SchemeSwitch } from "../ui/scheme-switch.js";
 import { PAGES } from "./pages.js";
@@ -35,10 +35,8 @@ function Item({ path, icon: Icon, children }: { path: keyof typeof PAGES; icon: 
 }
 
 function SignOut({ token }: { token: string }) {
-  // The browser forgets the session even if the server cannot be told.
-  const { onClick } = useButtonAction((api) => api.console.endSession().finally(() => forgetSession(token)));
   return (
-    <UnstyledButton className="nav-link" onClick={onClick}>
+    <UnstyledButton className="nav-link" onClick={() => signOut(token)}>
       <LogOut size={16} />
       Sign out
     </UnstyledButton>

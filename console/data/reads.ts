@@ -11,10 +11,8 @@ export function useCatalog() {
   });
 }
 
-/** Stays empty for those who may read a webhook's deliveries but not the webhook. */
 export function useWebhook(id: string, every: number | false = LIVE) {
-  const enabled = useScope().can("manageWebhooks");
-  return useRead(["webhook", id], (api) => api.webhooks.get(id), { every, enabled });
+  return useRead(["webhook", id], (api) => api.webhooks.get(id), { every });
 }
 
 export function useEvent(id: string) {
@@ -22,9 +20,9 @@ export function useEvent(id: string) {
 }
 
 /** The caller, with the org in view. */
-export function useCallerInOrg() {
+export function useCallerInOrg({ fresh = false } = {}) {
   const { org } = useScope();
-  return useRead(["caller", org], (api) => api.forOrg(org ?? "").me(), { enabled: org !== undefined });
+  return useRead(["caller", org], (api) => api.forOrg(org ?? "").me(), { enabled: org !== undefined, fresh });
 }
 
 export function useHasRejectedEvents(): boolean {

@@ -1,12 +1,14 @@
 import { Checkbox, NativeSelect, TextInput } from "@mantine/core";
 import { useForm } from "@mantine/form";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { useNavigate } from "react-router";
 import { type Client, InturnError, type Org, type Role } from "../../src/client/index.js";
 import { ROLE_CHOICES } from "../access/roles.js";
 import { Confirm } from "../data/confirm.js";
-import { useAction } from "../data/queries.js";
-import { type Closable, FormDialog } from "../ui/dialog.js";
+import { useAction, useRead } from "../data/queries.js";
+import { useScope } from "../session/scope.js";
+import { type Closable, Dialog, FormDialog } from "../ui/dialog.js";
+import { Loaded } from "../ui/loaded.js";
 import { ShownOnceDialog } from "../ui/shown-once-dialog.js";
 
 /** The call that creates an org would silently rename one that exists. */
@@ -17,15 +19,34 @@ async function refuseTakenUid(api: Client, uid: string): Promise<void> {
   if (taken) throw new Error(`The org "${taken.name}" already has this uid. Choose another.`);
 }
 
+export function EditOrgDialog({ uid, onClose }: Closable & { uid: string }) {
+  const query = useRead(["org", uid], (api) => api.orgs.get(uid), { fresh: true });
+  if (query.data) return <OrgDialog org={query.data} onClose={onClose} />;
+  return (
+    <Dialog title="Edit org" onClose={onClose}>
+      <Loaded query={query}>{() => null}</Loaded>
+    </Dialog>
+  );
+}
+
 export function OrgDialog({ org, onClose }: Closable & { org?: Org }) {
   const form = useForm({
     initialValues: { uid: org?.uid ?? "", name: org?.name ?? "", allow_private: org?.allow_private ?? false },
   });
+  // Once a request may have created the org, its uid is this form's own.
+  const claimedUid = useRef(org?.uid);
   const save = useAction(
     async (api) => {
-      const { uid, ...fields } = form.values;
-      if (!org) await refuseTakenUid(api, uid.trim());
-      return api.orgs.put(uid.trim(), fields);
+      const { name, allow_private } = form.values;
+      const uid = form.values.uid.trim();
+      if (uid !== claimedUid.current) await refuseTakenUid(api, uid);
+      claimedUid.current = uid;
+      // Only what was changed, since someone else may have changed the rest.
+      const sends = (field: string) => !org || form.isDirty(field);
+      return api.orgs.put(uid, {
+        ...(sends("name") && { name: name.trim() }),
+        ...(sends("allow_private") && { allow_private }),
+      });
     },
     { done: "Org saved.", onSuccess: onClose },
   );
@@ -73,9 +94,13 @@ export function DeleteOrgDialog({ org, onClose }: Closable & { org: Org }) {
 }
 
 export function ConsoleLinkDialog({ org, onClose }: Closable & { org: Org }) {
-  const form = useForm({ initialValues: { role: "admin" as Role, name: "" } });
+  const form = useForm({ initialValues: { role: "admin" as Role, name: "", allow_keys: false } });
   const { role, name } = form.values;
-  const create = useAction((api) => api.forOrg(org.uid).console.createLink({ role, name: name.trim() || undefined }));
+  const offersKeys = useScope().caller.allow_keys && role === "admin";
+  const allow_keys = offersKeys && form.values.allow_keys;
+  const create = useAction((api) =>
+    api.forOrg(org.uid).console.createLink({ role, name: name.trim() || undefined, allow_keys }),
+  );
   if (create.data) {
     return (
       <ShownOnceDialog title="Link created" label="link" text={create.data.url} onClose={onClose}>
@@ -96,6 +121,13 @@ export function ConsoleLinkDialog({ org, onClose }: Closable & { org: Org }) {
         description="The audit log will use this name."
         {...form.getInputProps("name")}
       />
+      {offersKeys && (
+        <Checkbox
+          label="Let them create API keys"
+          description="A key goes on working after their session has ended."
+          {...form.getInputProps("allow_keys", { type: "checkbox" })}
+        />
+      )}
     </FormDialog>
   );
 }

@@ -12,14 +12,14 @@ import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { Rows } from "../ui/rows.js";
 import { Ago } from "../ui/time.js";
-import { ConsoleLinkDialog, DeleteOrgDialog, OrgDialog } from "./org-dialogs.js";
+import { ConsoleLinkDialog, DeleteOrgDialog, EditOrgDialog, OrgDialog } from "./org-dialogs.js";
 
 function OrgActions({ org }: { org: Org }) {
   const button = (label: string) => ({ size: "compact-xs", children: label, "aria-label": `${label}: ${org.name}` });
   return (
     <Group gap={6} justify="flex-end">
       <Opens {...button("Console link")} dialog={(onClose) => <ConsoleLinkDialog org={org} onClose={onClose} />} />
-      <Opens {...button("Edit")} dialog={(onClose) => <OrgDialog org={org} onClose={onClose} />} />
+      <Opens {...button("Edit")} dialog={(onClose) => <EditOrgDialog uid={org.uid} onClose={onClose} />} />
       {org.uid !== "default" && (
         <Opens {...button("Delete")} dialog={(onClose) => <DeleteOrgDialog org={org} onClose={onClose} />} />
       )}

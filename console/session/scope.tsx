@@ -78,12 +78,12 @@ export function ScopeProvider({ token, children }: { token: string; children: Re
       org,
       allOrgs: org === undefined || undefined,
       can: (access) => allows(ACCESS[access], caller),
-      to: (path, { org: target = org, ...query } = {}) =>
+      to(path, { org: target = org, ...query } = {}) {
         // Pages about one thing name their org, so that a saved address still works once there are more orgs.
-        address(path, {
-          org: isOperator && (!onlyOrg || path.lastIndexOf("/") > 0 || target !== onlyOrg.uid) ? target : "",
-          ...query,
-        }),
+        // A customer's pages all do, so that a tab opened from this one takes the right session.
+        const implied = isOperator && onlyOrg && target === onlyOrg.uid && path.lastIndexOf("/") === 0;
+        return address(path, { org: implied ? undefined : target, ...query });
+      },
     };
   }, [identity.data, orgInAddress, serverApi, token]);
 

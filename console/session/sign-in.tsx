@@ -1,9 +1,11 @@
-import { Button, PasswordInput, Stack } from "@mantine/core";
-import { type SubmitEvent, useState } from "react";
+import { Button, Group, PasswordInput, Stack } from "@mantine/core";
+import { type SubmitEvent, useEffect, useState } from "react";
 import { InturnError } from "../../src/client/index.js";
 import { Callout } from "../ui/callout.js";
 import { Brand } from "../ui/frame.js";
-import { dismissProblem, isFramed, signIn, useSession } from "./session-store.js";
+import { explain } from "../ui/wording.js";
+import { isFramed } from "./saved-sessions.js";
+import { keepEarlierSession, signIn, useSession } from "./session-store.js";
 
 function KeyForm() {
   const [key, setKey] = useState("");
@@ -13,8 +15,8 @@ function KeyForm() {
     event.preventDefault();
     setStatus({ pending: true });
     signIn(key).catch((error: Error) => {
-      const refused = error instanceof InturnError && error.status === 401;
-      setStatus({ error: refused ? "This key is not valid. It may be mistyped or revoked." : error.message });
+      const refused = error instanceof InturnError && !error.transient && error.problem;
+      setStatus({ error: refused ? "This key is not valid. It may be mistyped, revoked or expired." : explain(error) });
     });
   }
 
@@ -44,24 +46,39 @@ function KeyForm() {
   );
 }
 
+function AskHostForLink() {
+  useEffect(() => {
+    const to = location.hash.startsWith("#/") ? location.hash.slice(1) : "/";
+    // Only the origins that the operator has listed can frame the console, so any parent may hear this.
+    window.parent.postMessage({ type: "inturn:link-needed", to }, "*");
+  }, []);
+  return <p className="muted">If nothing happens, reload the page to get one.</p>;
+}
+
 export function SignIn() {
-  const { token, problem } = useSession();
+  const { session, notice } = useSession();
+  const framedTitle = notice?.retry ? "This could not be opened" : "A new link is needed";
   return (
     <Stack component="main" maw="25rem" mx="auto" px="md" pt="14vh" gap="lg">
       <title>Sign in · Inturn</title>
       <Brand />
-      <h1>{isFramed ? "A new link is needed" : "Sign in to manage webhooks"}</h1>
-      {problem && (
-        <Callout tone="warn" role="alert">
-          <p>{problem}</p>
-          {token && (
-            <Button variant="default" onClick={dismissProblem}>
-              Go on with the earlier session
-            </Button>
+      <h1>{isFramed ? framedTitle : "Sign in to manage webhooks"}</h1>
+      {notice && (
+        <Callout tone={notice.tone} role="alert">
+          <p>{notice.text}</p>
+          {(notice.retry || session) && (
+            <Group gap="xs">
+              {notice.retry && <Button onClick={notice.retry}>Try again</Button>}
+              {session && !isFramed && (
+                <Button variant="default" onClick={keepEarlierSession}>
+                  Go on with the earlier session
+                </Button>
+              )}
+            </Group>
           )}
         </Callout>
       )}
-      {isFramed ? <p className="muted">Reload the page to get one.</p> : <KeyForm />}
+      {isFramed ? !notice?.retry && <AskHostForLink /> : <KeyForm />}
     </Stack>
   );
 }

@@ -4,7 +4,7 @@ import "../styles/frame.css";
 import "../styles/parts.css";
 import "../styles/lists.css";
 import "../styles/mantine.css";
-import { createTheme, MantineProvider } from "@mantine/core";
+import { createTheme, type MantineColorSchemeManager, MantineProvider } from "@mantine/core";
 import { type ReactNode, StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 
@@ -23,10 +23,25 @@ const theme = createTheme({
   components: { Modal: dialog, Drawer: dialog },
 });
 
+/** A frame's theme is its host page's choice, which must not spread to other frames and tabs. */
+const unsavedScheme: MantineColorSchemeManager = {
+  get: (fallback) => fallback,
+  set() {},
+  subscribe() {},
+  unsubscribe() {},
+  clear() {},
+};
+
 export function mount(page: ReactNode): void {
   createRoot(document.getElementById("root") as HTMLElement).render(
     <StrictMode>
-      <MantineProvider theme={theme} defaultColorScheme="auto" withCssVariables={false} withGlobalClasses={false}>
+      <MantineProvider
+        theme={theme}
+        colorSchemeManager={window.self === window.top ? undefined : unsavedScheme}
+        defaultColorScheme="auto"
+        withCssVariables={false}
+        withGlobalClasses={false}
+      >
         {page}
       </MantineProvider>
     </StrictMode>,

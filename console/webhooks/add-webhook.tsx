@@ -5,8 +5,10 @@ import { useScope } from "../session/scope.js";
 import { Empty } from "../ui/empty.js";
 
 export function AddWebhook({ children }: { children: string }) {
+  const { can, to } = useScope();
+  if (!can("manageWebhooks")) return null;
   return (
-    <Button component={Link} to={useScope().to("/webhooks/new")} leftSection={<Plus size={16} />}>
+    <Button component={Link} to={to("/webhooks/new")} leftSection={<Plus size={16} />}>
       {children}
     </Button>
   );

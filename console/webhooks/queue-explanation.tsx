@@ -66,7 +66,7 @@ function LastFailure({ attempt }: { attempt: Attempt }) {
 
 /** Says why a webhook is not sending, and offers what will get it going. Shows nothing while all is well. */
 export function QueueExplanation({ webhook }: { webhook: Webhook }) {
-  const { to } = useScope();
+  const { can, to } = useScope();
   const active = webhook.status === "active";
   // In the parallel orderings one object can be stuck while others succeed, and keep the failure count at nought.
   const enabled = !active || webhook.consecutive_failures > 0 || webhook.backlog > 0;
@@ -102,7 +102,7 @@ export function QueueExplanation({ webhook }: { webhook: Webhook }) {
           Waiting: webhook.backlog > 0 && countOf(webhook.backlog, "delivery", "deliveries"),
         }}
       />
-      {(retrying || !active) && (
+      {can("manageWebhooks") && (retrying || !active) && (
         <Group gap="xs" mt={4}>
           {retrying ? <DeliveryActions key={retrying.id} delivery={retrying} /> : <ResumeButtons webhook={webhook} />}
         </Group>

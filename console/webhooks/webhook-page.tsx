@@ -15,12 +15,16 @@ import { WebhookActions } from "./webhook-actions.js";
 import { WebhookTag } from "./webhook-parts.js";
 import { WebhookSettings } from "./webhook-settings.js";
 
-function WebhookTabs({ id, webhook }: { id: string; webhook?: Webhook }) {
+function WebhookTabs({ webhook }: { webhook: Webhook }) {
+  const { id } = webhook;
   const { can } = useScope();
   const panels = {
     deliveries: <DeliveryLog webhookId={id} />,
     charts: <StatsView webhookId={id} />,
-    ...(webhook && { signing: <SigningPanel webhook={webhook} />, settings: <WebhookSettings webhook={webhook} /> }),
+    ...(can("manageWebhooks") && {
+      signing: <SigningPanel webhook={webhook} />,
+      settings: <WebhookSettings webhook={webhook} />,
+    }),
     ...(can("manageAccess") && { history: <AuditLog target={id} /> }),
   };
   const [tab = "deliveries", setTab] = useAddressState("tab", Object.keys(panels));
@@ -46,13 +50,6 @@ export default function WebhookPage() {
   const { can, to } = useScope();
   const id = usePathPart("id");
   const query = useWebhook(id);
-  if (!can("manageWebhooks")) {
-    return (
-      <Page title="Webhook" lead={<code>{id}</code>}>
-        <WebhookTabs id={id} />
-      </Page>
-    );
-  }
   const webhook = query.data;
   return (
     <Page
@@ -60,13 +57,13 @@ export default function WebhookPage() {
       badge={webhook && <WebhookTag webhook={webhook} />}
       lead={webhook?.description}
       back={{ to: to("/webhooks"), label: "Webhooks" }}
-      actions={webhook && <WebhookActions webhook={webhook} />}
+      actions={webhook && can("manageWebhooks") && <WebhookActions webhook={webhook} />}
     >
       <Loaded query={query}>
         {(loaded) => (
           <>
             <QueueExplanation webhook={loaded} />
-            <WebhookTabs id={loaded.id} webhook={loaded} />
+            <WebhookTabs webhook={loaded} />
           </>
         )}
       </Loaded>

@@ -38,6 +38,14 @@ export function instant(text: string): string {
   throw new InvalidArgumentError("It must be like 2026-10-20, 2026-10-20T14:00:00Z (with a zone), or 2h (ago).");
 }
 
+/** A date, a time with its zone, or a duration that means "this long from now". */
+export function futureInstant(text: string): string {
+  const ahead = parseDuration(text);
+  const millis = ahead === undefined ? (parseMicros(text) ?? 0) / 1000 : Date.now() + ahead;
+  if (millis > Date.now()) return formatMillis(Math.floor(millis));
+  throw new InvalidArgumentError("It must be in the future, and like 2030-10-20, 2030-10-20T14:00:00Z or 90d.");
+}
+
 export interface ObjectName {
   type: string;
   id: string;

@@ -29,6 +29,8 @@ export function accountCalls(call: Call) {
       createSession: (token: string, options?: CallOptions) =>
         call("createConsoleSession", { body: { token } }, options),
       endSession: (options?: CallOptions) => call("endConsoleSession", {}, options),
+      /** Ends the sessions and unused links that have this name, in the client's org. */
+      endSessionsOf: (name: string, options?: CallOptions) => call("endConsoleSessions", { query: { name } }, options),
     },
     stats: {
       get: (query: Query<"getStats"> = {}, options?: CallOptions) => call("getStats", { query }, options),

@@ -44,6 +44,7 @@ export const ROUTES: { [N in OperationName]: [Operations[N]["method"], Operation
   getCaller: ["GET", "/v1/me"],
   createConsoleLink: ["POST", "/v1/console-links"],
   createConsoleSession: ["POST", "/v1/console-sessions"],
+  endConsoleSessions: ["DELETE", "/v1/console-sessions"],
   endConsoleSession: ["DELETE", "/v1/console-sessions/current"],
   getStats: ["GET", "/v1/stats"],
   listAuditLog: ["GET", "/v1/audit-log"],

@@ -15,6 +15,7 @@ export interface LocalKeyRequest {
   role?: Role | undefined;
   scopes?: readonly Scope[] | undefined;
   org?: string | undefined;
+  expires_at?: string | undefined;
 }
 
 /** Creates a key with no key: whoever can open the database may. A server may be running on it meanwhile. */
@@ -25,6 +26,7 @@ export async function createKeyInDatabase({
   role = "operator",
   scopes = SCOPES_OF_ROLE[role],
   org,
+  expires_at,
 }: LocalKeyRequest): Promise<Key & { key: string }> {
   const settings = readSettings({ ...settingsFromEnvironment(env), ...(dataDir && { dataDir }) });
   if (!settings.databaseUrl) requireDatabaseFile(settings.dataDir);
@@ -32,9 +34,13 @@ export async function createKeyInDatabase({
   try {
     const maker = operatorNamed("inturn keys create", null);
     const orgId = role === "operator" ? null : (await new KeyAndOrgCache(store, systemClock).requireOrg(org)).id;
-    const grant = keyGrant(maker, { name, role, orgId }, scopes);
-    const { expiresAt: _, ...key } = await store.run("createKey", grant, { actor: { keyId: null, name: maker.name } });
-    return key;
+    const grant = keyGrant(
+      maker,
+      { name, role, orgId },
+      scopes,
+      expires_at === undefined ? null : Date.parse(expires_at),
+    );
+    return await store.run("createKey", grant, { actor: { keyId: null, name: maker.name } });
   } finally {
     await store.close();
   }

@@ -39,6 +39,7 @@ export async function provideOperatorKey(
     scopes: SCOPES,
     orgId: null,
     expiresAt: null,
+    allowKeys: true,
   });
   if (await store.run("findCaller", hashToken(token))) log.info({ path }, `The operator's API key is in ${path}`);
   else rmSync(path);

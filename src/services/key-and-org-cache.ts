@@ -6,6 +6,7 @@ import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { type Caller, hashToken, SETTING_ORIGIN } from "../store/access/tokens.js";
 import type { Store } from "../store/store.js";
+import { createKeyUseRecorder } from "./key-use.js";
 import { createRateLimit } from "./rate-limit.js";
 
 /** So a revocation on another server takes effect here within a second. */
@@ -21,6 +22,8 @@ export function operatorNamed(name: string, origin: string | null): Caller {
     scopes: SCOPES,
     org: null,
     expiresAt: null,
+    keyExpiresAt: null,
+    allowKeys: true,
   };
 }
 
@@ -30,11 +33,14 @@ export class KeyAndOrgCache {
   /** Operators whose keys live in this process only, by the hash of their key. */
   readonly #builtIn = new Map<string, Caller>();
   readonly #limitRequests = createRateLimit(LIMITS.requestsPerSecond, "requests a second for each org key");
+  readonly #noteUse: ReturnType<typeof createKeyUseRecorder>;
 
   constructor(
     private readonly store: Store,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    this.#noteUse = createKeyUseRecorder(store);
+  }
 
   addOperator(token: string, caller: Caller): void {
     this.#builtIn.set(hashToken(token), caller);
@@ -58,6 +64,7 @@ export class KeyAndOrgCache {
     }
     // Sessions share the limit of the key that they came from, or signing in again would multiply it.
     if (caller.org) this.#limitRequests(`${caller.org.id} ${caller.origin}`);
+    this.#noteUse(caller, this.clock.now());
     return caller;
   }
 

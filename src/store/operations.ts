@@ -2,9 +2,11 @@ import {
   createFirstKey,
   createKey,
   endSession,
+  endSessionsOf,
   findCaller,
   isFirstKeyMade,
   listKeys,
+  noteKeyUse,
   openSession,
   revokeKey,
 } from "./access/keys.js";
@@ -45,6 +47,7 @@ const writes = {
   ...{ recordIfLeased, redeliver, skipDelivery, startReplay, startErasure },
   ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
   ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },
+  ...{ endSessionsOf, noteKeyUse },
   ...{ claimKey, saveAnswer, releaseKey, claimMail, settleMail, addAttemptCounts, proveWritable },
   ...{ stepNextJob, sweepFeed, sweepKeptEvents, sweepRecords, disableStaleWebhook },
 };

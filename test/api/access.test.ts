@@ -73,6 +73,7 @@ const ROUTES: [string, Record<string, string[]> | undefined, number | number[], 
   ["DELETE /v1/keys/:key", keyHolders, 204],
   ["GET /v1/audit-log", keyHolders, 200],
   ["GET /v1/me", anyKey, 200],
+  ["DELETE /v1/console-sessions", keyHolders, 422],
   ["DELETE /v1/console-sessions/current", anyKey, 204],
 ];
 const OWNED = /:(event|webhook|job|erasure|key)\b/;

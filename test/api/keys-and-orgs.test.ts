@@ -75,7 +75,7 @@ describe.each(STORES)("on %s", (store) => {
       );
     const operator = await addKey(org, "operator", ["events:read"]);
     expect((await admin.request("DELETE", `/v1/keys/${operator.id}`)).status).toBe(404);
-    expect(await readAll(admin, "/v1/keys")).toEqual([shown]);
+    expect(await readAll(admin, "/v1/keys")).toEqual([{ ...shown, last_used_at: expect.any(String) }]);
     await org.delete(`/v1/keys/${shown.id}`);
     expect(await statusOf(key)).toBe(401);
   });

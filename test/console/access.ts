@@ -29,7 +29,8 @@ export function accessTests(stage: Stage) {
       const [token] = await stored(tab);
       await button(tab, "Sign out").click();
       await heading(tab, /Sign in/);
-      expect(await stored(tab)).toEqual([]);
+      await sees(tab, /signed out\.$/);
+      expect(await stored(tab)).not.toContain(token);
       await expect(createClient({ url: stage.url, apiKey: token }).me()).rejects.toMatchObject({ status: 401 });
       await tab.goto(url);
       await sees(tab, "This link was already used");
@@ -83,19 +84,23 @@ export function accessTests(stage: Stage) {
 
   test("a viewer follows an event to its delivery log, and is offered no change", async () => {
     const org = await stage.newOrg("Viewer");
-    await org.api.webhooks.create({ url: stage.endpoint(500).url, events: ["*"] });
+    await org.api.webhooks.create({ url: stage.endpoint(500).url, events: ["*"], description: "Orders" });
     await org.api.events.publish({ type: "order.placed", data: {} });
     const page = await stage.openPage();
     await page.goto(await org.link("viewer"));
     await heading(page, "Overview");
     expect(await page.getByRole("navigation").getByRole("link").allInnerTexts()).toEqual([
       "Overview",
+      "Webhooks",
       "Events",
       "Catalog",
     ]);
+    await link(page, "Webhooks").click();
+    await page.getByRole("row", { name: /127\.0\.0\.1:\d+ Orders/ }).waitFor();
+    expect(await page.content()).not.toContain("/hooks/");
     await link(page, "Events").click();
     await link(page, "order.placed").click();
-    await link(page, /^wh_/).click();
+    await link(page, /^127/).click();
     await sees(page, "Attempt 1");
     expect(await page.getByRole("button", { name: /Retry|Skip$|Redeliver/ }).count()).toBe(0);
     await link(page, "Deliveries").click();

@@ -99,7 +99,9 @@ export function formTests(stage: Stage) {
   test("an operator adds an org, declares a schema, sets addresses and makes a key", async () => {
     const page = await stage.openPage({ refusals: [404] });
     const dialog = page.getByRole("dialog");
-    await page.goto(`${(await stage.operator.console.createLink({ role: "operator" })).url}&to=/orgs`);
+    await page.goto(
+      `${(await stage.operator.console.createLink({ role: "operator", allow_keys: true })).url}&to=/orgs`,
+    );
 
     await button(page, "Add org").click();
     await dialog.getByLabel("Name").fill("Odd & Co");

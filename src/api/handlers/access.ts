@@ -1,22 +1,31 @@
 import type { Role } from "../../protocol/access.js";
 import type { keyOperations } from "../../protocol/api/keys.js";
 import type { Org } from "../../protocol/api/orgs.js";
+import { invalidField } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
 import { keyGrant, linkGrant, requireRole, sessionGrant } from "../../services/grants.js";
 import type { Services } from "../../services/services.js";
 import type { Caller } from "../../store/access/tokens.js";
 import type { Handlers } from "../call.js";
+import { readInstant } from "../validation.js";
 
 async function grantRequest({ keysAndOrgs }: Services, caller: Caller, org: Org | undefined, role: Role, name: string) {
   requireRole(caller, role);
   return { name, role, orgId: role === "operator" ? null : (org ?? (await keysAndOrgs.requireOrg(undefined))).id };
 }
 
+function readExpiry(text: string | undefined, now: number): number | undefined {
+  if (text === undefined) return undefined;
+  const millis = Math.floor(readInstant("expires_at", text) / 1000);
+  if (millis <= now) throw invalidField("expires_at", "must be in the future.");
+  return millis;
+}
+
 export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog"> = {
   async createKey({ services, store, caller, org, body, context }) {
-    const grant = keyGrant(caller, await grantRequest(services, caller, org, body.role, body.name), body.scopes);
-    const { expiresAt: _, ...key } = await store.run("createKey", grant, context());
-    return key;
+    const request = await grantRequest(services, caller, org, body.role, body.name);
+    const expiresAt = readExpiry(body.expires_at, services.clock.now());
+    return store.run("createKey", keyGrant(caller, request, body.scopes, expiresAt), context());
   },
 
   listKeys: ({ store, org, query }) => store.run("listKeys", { orgId: org?.id, ...query }),
@@ -27,9 +36,16 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
     services.keysAndOrgs.forget();
   },
 
-  async getCaller({ services, caller: { name, role, scopes, expiresAt }, org }) {
-    const expires_at = expiresAt === null ? null : formatMillis(expiresAt);
-    return { name, role, scopes: [...scopes], org: org ?? null, expires_at, mail_enabled: !!services.settings.smtpUrl };
+  async getCaller({ services: { settings }, caller, org }) {
+    return {
+      name: caller.name,
+      role: caller.role,
+      scopes: [...caller.scopes],
+      org: org ?? null,
+      expires_at: caller.expiresAt === null ? null : formatMillis(caller.expiresAt),
+      allow_keys: caller.allowKeys,
+      mail_enabled: !!settings.smtpUrl,
+    };
   },
 
   async createConsoleLink({ services, store, caller, org, body, context, baseUrl }) {
@@ -40,8 +56,10 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
       body.role ?? "admin",
       body.name ?? `Console link from ${caller.name}`,
     );
-    const link = await store.run("createKey", linkGrant(caller, request, services.clock.now()), context());
-    return { url: `${baseUrl()}/#link=${link.key}`, expires_at: formatMillis(link.expiresAt ?? 0) };
+    const grant = linkGrant(caller, request, body.allow_keys ?? false, services.clock.now());
+    const link = await store.run("createKey", grant, context());
+    const theme = body.theme ? `&theme=${body.theme}` : "";
+    return { url: `${baseUrl()}/#link=${link.key}${theme}`, expires_at: link.expires_at as string };
   },
 
   async createConsoleSession({ services: { keysAndOrgs, clock }, store, body, context }) {
@@ -51,7 +69,12 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
     const scoped = { idempotency: idempotency && { ...idempotency, scope: `${caller.id} ${idempotency.scope}` } };
     const session = await store.run("openSession", { linkId, grant: sessionGrant(caller, clock.now()) }, scoped);
     if (linkId) keysAndOrgs.forget();
-    return { token: session.key, expires_at: formatMillis(session.expiresAt ?? 0) };
+    return { token: session.key, org: session.org, expires_at: session.expires_at as string };
+  },
+
+  async endConsoleSessions({ services, store, org, query, context }) {
+    await store.run("endSessionsOf", { orgId: org.id, name: query.name }, context());
+    services.keysAndOrgs.forget();
   },
 
   async endConsoleSession({ services, store, caller }) {

@@ -1,14 +1,14 @@
 import { Option } from "commander";
-import { InturnError, type Key } from "../../client/index.js";
+import { type Body, InturnError, type Key } from "../../client/index.js";
 import { ROLES, type Role, SCOPES_OF_ROLE, type Scope } from "../../protocol/access.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { commaList } from "../arguments.js";
+import { commaList, futureInstant } from "../arguments.js";
 import { clientCommand, connect, findKey, type WithShared, withClient } from "../connection.js";
 import { type Columns, printList, printOutcome, printRecord } from "../output.js";
 import { note } from "../terminal.js";
 
-type CreateOptions = WithShared<{ name: string; role?: Role; scopes?: Scope[]; local?: boolean }>;
-type NewKey = Pick<Key, "name" | "role" | "scopes">;
+type CreateOptions = WithShared<{ name: string; role?: Role; scopes?: Scope[]; expires?: string; local?: boolean }>;
+type NewKey = Body<"createKey">;
 
 const columns: Columns<Key> = {
   ID: (key) => key.id,
@@ -16,6 +16,9 @@ const columns: Columns<Key> = {
   ROLE: (key) => key.role,
   ORG: (key) => key.org,
   CREATED: (key) => key.created_at,
+  BY: (key) => key.created_by?.name,
+  "LAST USED": (key) => key.last_used_at,
+  EXPIRES: (key) => key.expires_at,
   SCOPES: (key) => key.scopes,
 };
 
@@ -29,7 +32,7 @@ async function createInDatabase(key: NewKey, { dataDir, org }: CreateOptions) {
 async function createKey(options: CreateOptions) {
   // Whoever names an org means a key for that org, and must not be handed one for all of them.
   const { name, org, role = org ? "admin" : "operator", scopes = [...SCOPES_OF_ROLE[role]] } = options;
-  const key = { name, role, scopes };
+  const key = { name, role, scopes, expires_at: options.expires };
   if (options.local || !findKey(options)) return createInDatabase(key, options);
   try {
     return await connect(options).keys.create(key);
@@ -59,6 +62,7 @@ keysCommand
   .option("--name <name>", "what it is for", "command line")
   .addOption(new Option("--role <role>", "by default operator, or admin with --org").choices(ROLES))
   .option("--scopes <scopes>", "by default all that the role may hold", commaList)
+  .option("--expires <time>", "when it stops working: a date, a time, or a duration like 90d", futureInstant)
   .option("--local", "write to the database, without asking a server")
   .action(async function () {
     const options = this.optsWithGlobals<CreateOptions>();

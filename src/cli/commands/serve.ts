@@ -54,7 +54,7 @@ async function serve(flags: SettingOptions): Promise<void> {
   const url = await inturn.listen();
   logger.info({ url }, `Inturn is listening on ${url}`);
   if (process.stdout.isTTY) {
-    const link = await inturn.client.console.createLink({ role: "operator", name: "inturn serve" });
+    const link = await inturn.client.console.createLink({ role: "operator", name: "inturn serve", allow_keys: true });
     print(`Console (a single-use link; \`inturn console\` prints a new one): ${link.url}`);
   }
   await signalled;

@@ -40,7 +40,7 @@ export async function withLocalServer(
   });
   try {
     const url = await inturn.listen();
-    const link = await inturn.client.console.createLink({ role: "operator" });
+    const link = await inturn.client.console.createLink({ role: "operator", allow_keys: true });
     await use({ url, client: inturn.client, consoleLink: link.url, signal });
   } finally {
     await inturn.stop();

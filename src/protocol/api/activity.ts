@@ -1,6 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { ACCESS } from "../access.js";
-import { allOrgsQuery, Count, Exact, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
+import { Actor, allOrgsQuery, Count, Exact, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
 import type { Operation } from "./operation.js";
 
 const figures = {
@@ -28,9 +28,10 @@ export const AuditEntry = Exact(
     id: Type.String(),
     at: Time,
     org: Nullable(Type.String()),
-    actor: Exact({ key_id: Nullable(Type.String()), name: Type.String() }),
+    actor: Actor,
     action: Type.String({ description: "Such as `webhook.updated`, `secret.rotated` or `key.revoked`." }),
     target: Type.String({ description: "The id of what was changed." }),
+    target_name: Nullable(Type.String(), { description: "For a key or a console link: its name." }),
     fields: Type.Array(Type.String(), { description: "The names of the changed fields. Values are not kept." }),
   },
   { title: "AuditEntry" },

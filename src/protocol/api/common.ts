@@ -38,6 +38,7 @@ export const EventType = Matching(
 export const Pattern = Matching(PATTERN_SYNTAX, "a type like card.verified, a prefix like card.*, or *");
 export const Uid = Matching("^[!-~]([ -~]*[!-~])?$", "printable ASCII with no space at either end, to fit in a header");
 export const Warnings = Type.Array(Type.String());
+export const Actor = Exact({ key_id: Nullable(Type.String()), name: Type.String() });
 export const IdParams = Exact({ id: Name() });
 
 export const pageQuery = {

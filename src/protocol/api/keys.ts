@@ -1,6 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { ACCESS, ROLES, SCOPES } from "../access.js";
-import { Exact, IdParams, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
+import { Actor, Exact, IdParams, Instant, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
 import type { Operation } from "./operation.js";
 import { Org } from "./orgs.js";
 
@@ -14,6 +14,9 @@ const keyFields = {
   scopes: Scopes,
   org: Nullable(Type.String()),
   created_at: Time,
+  created_by: Nullable(Actor, { description: "Who made it, if that is known." }),
+  last_used_at: Nullable(Time, { description: "Exact to a minute." }),
+  expires_at: Nullable(Time),
 };
 
 export const Key = Exact(keyFields, { title: "Key" });
@@ -25,6 +28,7 @@ export const Caller = Exact(
     scopes: Scopes,
     org: Nullable(Org, { description: "The caller's own org; for an operator, the one named, if any." }),
     expires_at: Nullable(Time),
+    allow_keys: Type.Boolean({ description: "False for a session whose link does not let it create keys." }),
     mail_enabled: Type.Boolean({ description: "Whether the server can mail notices." }),
   },
   { title: "Caller" },
@@ -39,10 +43,18 @@ export const keyOperations = {
     path: "/v1/keys",
     summary: "Create an API key",
     description:
-      "The key is shown only here. An org's key takes its org from `Inturn-Org`. No key makes a stronger one.",
+      "The key is shown only here. No key makes a stronger one, or one that outlives it. An operator names the org of an org's key in `Inturn-Org`.",
     access: ACCESS.manageAccess,
     org: "optional",
-    body: Exact({ name: Name(), role: Role, scopes: Scopes }),
+    body: Exact(
+      {
+        name: Name(),
+        role: Role,
+        scopes: Scopes,
+        expires_at: Type.Optional(Instant("When it stops working: by default never, or with the key that makes it.")),
+      },
+      { examples: [{ name: "Reports", role: "viewer", scopes: ["events:read"] }] },
+    ),
     status: 201,
     response: Exact({ ...keyFields, key: Type.String() }),
   },
@@ -52,7 +64,7 @@ export const keyOperations = {
     summary: "List API keys",
     access: ACCESS.manageAccess,
     org: "optional",
-    query: Exact(pageQuery),
+    query: Exact({ role: Type.Optional(Role), ...pageQuery }),
     status: 200,
     response: Page(Key),
   },
@@ -82,8 +94,14 @@ export const keyOperations = {
     access: ACCESS.manageAccess,
     org: "optional",
     body: Exact({
-      role: Type.Optional(OneOf(ROLES, { description: "By default `admin`, of the org in `Inturn-Org`." })),
+      role: Type.Optional(
+        OneOf(ROLES, { description: "By default `admin`. An operator names its org in `Inturn-Org`." }),
+      ),
       name: Type.Optional(Name({ description: "Who it is for, as the audit log will name them." })),
+      allow_keys: Type.Optional(
+        Type.Boolean({ description: "Lets its session create API keys, which outlive it. By default false." }),
+      ),
+      theme: Type.Optional(OneOf(["light", "dark"], { description: "By default the reader's own." })),
     }),
     status: 201,
     response: Exact({ url: Type.String(), expires_at: Time }),
@@ -98,7 +116,17 @@ export const keyOperations = {
     org: "none",
     body: Exact({ token: Type.String({ minLength: 1, maxLength: 4096 }) }),
     status: 201,
-    response: Exact({ token: Type.String(), expires_at: Time }),
+    response: Exact({ token: Type.String(), org: Nullable(Type.String()), expires_at: Time }),
+  },
+  endConsoleSessions: {
+    method: "DELETE",
+    path: "/v1/console-sessions",
+    summary: "End one person's console sessions and unused links",
+    description: "Keys that they made stay valid. The list of keys says who made each.",
+    access: ACCESS.manageAccess,
+    org: "one",
+    query: Exact({ name: Name({ description: "The `name` that their links were asked for with." }) }),
+    status: 204,
   },
   endConsoleSession: {
     method: "DELETE",

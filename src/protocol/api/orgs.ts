@@ -34,11 +34,14 @@ export const orgOperations = {
     access: ACCESS.manageOrgs,
     org: "none",
     params: OrgParams,
-    body: Exact({
-      name: Name(),
-      admin_emails: Type.Optional(AdminEmails),
-      allow_private: Type.Optional(Type.Boolean()),
-    }),
+    body: Exact(
+      {
+        name: Type.Optional(Name({ description: "Required for a new org." })),
+        admin_emails: Type.Optional(AdminEmails),
+        allow_private: Type.Optional(Type.Boolean()),
+      },
+      { examples: [{ name: "Acme" }] },
+    ),
     status: 200,
     response: OrgWithWarnings,
   },
@@ -48,7 +51,10 @@ export const orgOperations = {
     summary: "List orgs",
     access: ACCESS.manageOrgs,
     org: "none",
-    query: Exact({ search: Type.Optional(Name({ description: "Part of a uid or name." })), ...pageQuery }),
+    query: Exact({
+      search: Type.Optional(Name({ description: "Part of a uid or name, in any case, with or without accents." })),
+      ...pageQuery,
+    }),
     status: 200,
     response: Page(Org),
   },

@@ -1,3 +1,4 @@
+import { ROLES, type Role } from "../../protocol/access.js";
 import type { Page } from "../../protocol/api/common.js";
 import type { Key } from "../../protocol/api/keys.js";
 import { notFound, Problem } from "../../protocol/problem.js";
@@ -7,19 +8,27 @@ import { lockOrg } from "../core/org-lock.js";
 import { type PageQuery, pageById } from "../core/paging.js";
 import { newPublicId } from "../core/public-id.js";
 import type { Row } from "../core/tables.js";
-import type { Transaction } from "../core/transaction.js";
+import { isIn, type Transaction } from "../core/transaction.js";
 import { showOrg } from "./orgs.js";
 import { type Caller, type Grant, hashToken, SETTING_ORIGIN } from "./tokens.js";
 
+const optionalTime = (millis: number | null) => (millis === null ? null : formatMillis(millis));
+
 function showKey(row: Row<"keys">, org: string | null): Key {
-  const { public_id: id, name, role } = row;
-  return { id, name, role, scopes: JSON.parse(row.scopes), org, created_at: formatMillis(row.created_at) };
+  return {
+    id: row.public_id,
+    name: row.name,
+    role: row.role,
+    scopes: JSON.parse(row.scopes),
+    org,
+    created_at: formatMillis(row.created_at),
+    created_by: row.maker_name === null ? null : { key_id: row.maker_key_id, name: row.maker_name },
+    last_used_at: optionalTime(row.last_used_at),
+    expires_at: optionalTime(row.expires_at),
+  };
 }
 
-export async function createKey(
-  tx: Transaction,
-  grant: Grant,
-): Promise<Key & { key: string; expiresAt: number | null }> {
+export async function createKey(tx: Transaction, grant: Grant): Promise<Key & { key: string }> {
   const org = grant.orgId === null ? null : await lockOrg(tx, grant.orgId);
   const { kind, origin, name, role, expiresAt } = grant;
   const row = await tx.db
@@ -35,11 +44,14 @@ export async function createKey(
       org_id: grant.orgId,
       created_at: tx.now,
       expires_at: expiresAt,
+      allow_keys: grant.allowKeys ? 1 : 0,
+      maker_key_id: tx.actor?.keyId,
+      maker_name: tx.actor?.name,
     })
     .returningAll()
     .executeTakeFirstOrThrow();
-  if (kind !== "session") await audit(tx, org, kind === "key" ? "key.created" : "console_link.created", row.public_id);
-  return { ...showKey(row, org?.uid ?? null), key: grant.token, expiresAt };
+  if (kind !== "session") await audit(tx, org, kind === "key" ? "key.created" : "console_link.created", row);
+  return { ...showKey(row, org?.uid ?? null), key: grant.token };
 }
 
 export async function isFirstKeyMade(tx: Transaction): Promise<boolean> {
@@ -62,9 +74,11 @@ export async function findCaller(tx: Transaction, tokenHash: string): Promise<Ca
   const row = await tx.db.selectFrom("keys").selectAll().where("hash", "=", tokenHash).executeTakeFirst();
   if (!row) return undefined;
   const { public_id: id, kind, origin, name, role, org_id: orgId } = row;
+  let keyExpiresAt = kind === "key" ? row.expires_at : null;
   if (origin !== null && !origin.startsWith(SETTING_ORIGIN)) {
-    if (!(await tx.db.selectFrom("keys").select("id").where("public_id", "=", origin).executeTakeFirst()))
-      return undefined;
+    const key = await tx.db.selectFrom("keys").select("expires_at").where("public_id", "=", origin).executeTakeFirst();
+    if (!key) return undefined;
+    keyExpiresAt = key.expires_at;
   }
   const org =
     orgId === null
@@ -79,7 +93,18 @@ export async function findCaller(tx: Transaction, tokenHash: string): Promise<Ca
     scopes: JSON.parse(row.scopes),
     org,
     expiresAt: row.expires_at,
+    keyExpiresAt,
+    allowKeys: row.allow_keys === 1,
+    lastUsedAt: row.last_used_at,
   };
+}
+
+export async function noteKeyUse(tx: Transaction, ids: string[]): Promise<void> {
+  await tx.db
+    .updateTable("keys")
+    .set({ last_used_at: tx.now })
+    .where(isIn(tx, "public_id", ids))
+    .execute();
 }
 
 /** Uses up the link, if the session comes from one. */
@@ -101,19 +126,37 @@ export async function endSession(tx: Transaction, id: string): Promise<boolean> 
   return ended !== undefined;
 }
 
+/** The org's lock keeps a link from becoming a session meanwhile. */
+export async function endSessionsOf(tx: Transaction, { orgId, name }: { orgId: number; name: string }): Promise<void> {
+  const org = await lockOrg(tx, orgId);
+  const ended = await tx.db
+    .deleteFrom("keys")
+    .where("org_id", "=", orgId)
+    .where("name", "=", name)
+    .where("kind", "<>", "key")
+    .returning("id")
+    .execute();
+  if (ended.length > 0) await audit(tx, org, "sessions.ended", name);
+}
+
 function selectKeys(tx: Transaction, orgId: number | undefined) {
   const keys = tx.db
     .selectFrom("keys")
     .leftJoin("orgs", "orgs.id", "keys.org_id")
     .selectAll("keys")
     .select("orgs.uid")
-    .where("kind", "=", "key");
+    .where("kind", "=", "key")
+    .where((eb) => eb("expires_at", "is", null).or("expires_at", ">", tx.now));
   return orgId === undefined ? keys : keys.where("org_id", "=", orgId);
 }
 
-export async function listKeys(tx: Transaction, query: PageQuery & { orgId: number | undefined }): Promise<Page<Key>> {
+export async function listKeys(
+  tx: Transaction,
+  query: PageQuery & { orgId: number | undefined; role?: Role },
+): Promise<Page<Key>> {
   const page = pageById("keys", query);
   const rows = await selectKeys(tx, query.orgId)
+    .where("role", "in", query.role ? [query.role] : ROLES)
     .where("keys.id", ">", page.after)
     .orderBy("keys.id")
     .limit(page.fetch)
@@ -129,5 +172,5 @@ export async function revokeKey(
   const key = await selectKeys(tx, orgId).where("public_id", "=", id).executeTakeFirst();
   if (!key) throw notFound("key");
   await tx.db.deleteFrom("keys").where("id", "=", key.id).execute();
-  await audit(tx, key.org_id === null ? null : { id: key.org_id, uid: key.uid }, "key.revoked", id);
+  await audit(tx, key.org_id === null ? null : { id: key.org_id, uid: key.uid }, "key.revoked", key);
 }

@@ -1,18 +1,18 @@
-import { type SqlBool, sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
 import type { Org } from "../../protocol/api/orgs.js";
-import { Problem } from "../../protocol/problem.js";
+import { invalidField, Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
 import { audit } from "../core/audit.js";
 import { lockOrg } from "../core/org-lock.js";
 import { type PageQuery, pageById } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
-import type { Transaction } from "../core/transaction.js";
+import { isIn, type Transaction } from "../core/transaction.js";
 import { startJob } from "../jobs/jobs.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { removeWebhooks } from "../webhooks/webhook-changes.js";
 
 const DEFAULT_ORG_ID = 1;
+const ORGS_PER_SEARCH_STEP = 2000;
 
 export function showOrg(row: Row<"orgs">): Org {
   return {
@@ -37,17 +37,34 @@ export async function findImpliedOrg(tx: Transaction): Promise<Org | undefined> 
   return first && !second ? showOrg(first) : undefined;
 }
 
+/** The databases fold case only in ASCII, or as their locale says, so a search compares names here. */
+const fold = (text: string) => text.normalize("NFKD").replace(/\p{M}/gu, "").toUpperCase();
+
 export async function listOrgs(
   tx: Transaction,
   query: PageQuery & { search?: string | undefined },
 ): Promise<Page<Org>> {
   const page = pageById("orgs", query);
-  let found = tx.db.selectFrom("orgs").selectAll().where("uid", "is not", null).where("id", ">", page.after);
-  if (query.search !== undefined) {
-    const pattern = `%${query.search.replace(/[%_!]/g, "!$&")}%`;
-    found = found.where(sql<SqlBool>`lower(name || ' ' || uid) like lower(${pattern}) escape '!'`);
+  const search = fold(query.search ?? "");
+  const step = search ? ORGS_PER_SEARCH_STEP : page.fetch;
+  const orgs = tx.db.selectFrom("orgs").where("uid", "is not", null).orderBy("id");
+  const ids: number[] = [];
+  for (let after: number | undefined = page.after; after !== undefined && ids.length < page.fetch; ) {
+    const rows: Pick<Row<"orgs">, "id" | "uid" | "name">[] = await orgs
+      .select(["id", "uid", "name"])
+      .where("id", ">", after)
+      .limit(step)
+      .execute();
+    for (const { id, uid, name } of rows) if (fold(`${name} ${uid}`).includes(search)) ids.push(id);
+    after = rows[step - 1]?.id;
   }
-  return page.of(await found.orderBy("id").limit(page.fetch).execute(), showOrg);
+  return page.of(
+    await orgs
+      .selectAll()
+      .where(isIn(tx, "id", ids.slice(0, page.fetch)))
+      .execute(),
+    showOrg,
+  );
 }
 
 async function webhookIdsOf(tx: Transaction, orgId: number): Promise<number[]> {
@@ -79,15 +96,14 @@ export async function updateOrg(tx: Transaction, { orgId, ...changes }: OrgChang
   return showOrg({ ...org, ...columns });
 }
 
-export async function putOrg(
-  tx: Transaction,
-  { uid, ...changes }: OrgChanges & { uid: string; name: string },
-): Promise<Org> {
+export async function putOrg(tx: Transaction, { uid, ...changes }: OrgChanges & { uid: string }): Promise<Org> {
   const existing = await findOrg(tx, uid);
   if (existing) return updateOrg(tx, { orgId: existing.id, ...changes });
+  const { name } = changes;
+  if (name === undefined) throw invalidField("name", "is required for a new org.");
   const created = await tx.db
     .insertInto("orgs")
-    .values({ uid, created_at: tx.now, ...toColumns({ admin_emails: [], allow_private: false, ...changes }) })
+    .values({ uid, created_at: tx.now, ...toColumns({ admin_emails: [], allow_private: false, ...changes, name }) })
     .onConflict((conflict) => conflict.doNothing())
     .returningAll()
     .executeTakeFirst();

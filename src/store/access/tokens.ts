@@ -17,9 +17,14 @@ export interface Caller {
   scopes: readonly Scope[];
   org: Org | null;
   expiresAt: number | null;
+  /** When the key that it came from, or is, expires. */
+  keyExpiresAt: number | null;
+  allowKeys: boolean;
+  lastUsedAt?: number | null;
 }
 
-export interface Grant extends Pick<Caller, "kind" | "origin" | "name" | "role" | "scopes" | "expiresAt"> {
+export interface Grant
+  extends Pick<Caller, "kind" | "origin" | "name" | "role" | "scopes" | "expiresAt" | "allowKeys"> {
   orgId: number | null;
   token: string;
 }

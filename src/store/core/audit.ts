@@ -9,7 +9,7 @@ export async function audit(
   tx: Transaction,
   org: { id: number; uid: string | null } | null,
   action: string,
-  target: string,
+  target: string | { public_id: string; name: string },
   fields: string[] = [],
 ): Promise<void> {
   const actor = { actor_key_id: tx.actor?.keyId ?? null, actor_name: tx.actor?.name ?? "Inturn" };
@@ -18,7 +18,7 @@ export async function audit(
     org_id: org?.id ?? null,
     org: org?.uid ?? null,
     action,
-    target,
+    ...(typeof target === "string" ? { target } : { target: target.public_id, target_name: target.name }),
     fields: JSON.stringify(fields),
   };
   await tx.db
@@ -47,6 +47,7 @@ export async function listAuditLog(
     actor: { key_id: row.actor_key_id, name: row.actor_name },
     action: row.action,
     target: row.target,
+    target_name: row.target_name,
     fields: JSON.parse(row.fields),
   }));
 }

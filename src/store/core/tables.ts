@@ -56,6 +56,12 @@ interface Keys {
   org_id: number | null;
   created_at: number;
   expires_at: number | null;
+  /** Whether it may create keys. A link passes this on to its session. */
+  allow_keys: Flag;
+  /** Who made it: the public id of their key, and the name of that key or of their session. */
+  maker_key_id: string | null;
+  maker_name: string | null;
+  last_used_at: number | null;
 }
 
 interface Webhooks {
@@ -227,6 +233,8 @@ interface Audit {
   actor_name: string;
   action: string;
   target: string;
+  /** The name of a key or link, whose own row may be gone. */
+  target_name: string | null;
   fields: string;
 }
 

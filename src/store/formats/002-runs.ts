@@ -62,6 +62,22 @@ const extendCatalog: Format = async ({ runScript }) => {
   `);
 };
 
+/** Sessions that are open cannot be told from those of links, so none of them may create keys. */
+const describeKeys: Format = async ({ runScript }) => {
+  const made = "from audit where audit.target = keys.public_id and audit.action = 'key.created'";
+  await runScript(`
+    alter table keys add column allow_keys smallint not null default 0;
+    alter table keys add column maker_key_id text;
+    alter table keys add column maker_name text;
+    alter table keys add column last_used_at bigint;
+    alter table audit add column target_name text;
+    update keys set allow_keys = 1, maker_key_id = (select actor_key_id ${made}), maker_name = (select actor_name ${made})
+      where kind = 'key';
+    update audit set target_name = (select name from keys where keys.public_id = audit.target)
+      where action = 'key.created';
+  `);
+};
+
 const STEPS: Format[] = [
   applyDeferredWrites,
   renameColumns,
@@ -69,6 +85,7 @@ const STEPS: Format[] = [
   listPreviousKeys,
   addRuns,
   extendCatalog,
+  describeKeys,
   // The steps run in this order.
 ];
 
