@@ -1,4 +1,5 @@
 """A webhook receiver in plain Python: it verifies, stores before it answers, skips duplicates and reads the feed.
+It takes the standard and compact formats, alone or in batches.
 
 INTURN_WEBHOOK_SECRET  the webhook's whsec_ secret; during a rotation both, with a comma between
 INTURN_URL             optional: the sender's address, to catch up from its feed
@@ -39,7 +40,7 @@ def log(message):
 
 
 def read_key(secret):
-    match = re.fullmatch(r"whsec_([A-Za-z0-9+/_-]{32,})=*", secret.strip())
+    match = re.fullmatch(r"whsec_([A-Za-z0-9+/_-]{32,})=*", secret.strip(" \t\r\n\"'"))
     if not match:
         sys.exit("Set INTURN_WEBHOOK_SECRET to the webhook's secret, which starts with whsec_.")
     return base64.urlsafe_b64decode(match[1] + "==")
@@ -59,9 +60,17 @@ def connect():
     return closing(sqlite3.connect(os.environ.get("INTURN_INBOX", "inturn-inbox.sqlite")))
 
 
-def store(event_id, body):
+def read_events(webhook_id, body):
+    """Gives (id, body) for each event. Only the signed id tells a batch: an event's own data may be an array too."""
+    if not webhook_id.startswith("batch:"):
+        return [(webhook_id, body)]
+    return [(event["id"], json.dumps(event)) for event in json.loads(body)]
+
+
+def store(events):
+    """One commit for all, since the answer is for all."""
     with connect() as db, db:
-        db.execute("insert or ignore into inbox (id, body) values (?, ?)", (event_id, body))
+        db.executemany("insert or ignore into inbox (id, body) values (?, ?)", events)
     stored.set()
 
 
@@ -82,7 +91,9 @@ class Deliveries(BaseHTTPRequestHandler):
         if not is_authentic(self.headers, body):
             return 400
         try:
-            store(self.headers["webhook-id"], body)
+            store(read_events(self.headers["webhook-id"], body))
+        except (ValueError, KeyError, TypeError):
+            return 400
         except sqlite3.Error as error:
             log(f"The inbox failed: {error}")
             return 503

@@ -98,6 +98,17 @@ export function sliceData(json: string, level: number, { name = "data", limits }
   return slices;
 }
 
+/** The text of each item of an array that JSON.parse has taken. */
+export function sliceItems(array: string): string[] {
+  const items: string[] = [];
+  for (let start = array.indexOf("[") + 1; ; ) {
+    const end = endOfValue(array, start);
+    if (end === INVALID) return items;
+    items.push(array.slice(start, end).trim());
+    start = end + 1;
+  }
+}
+
 /** Drops the white space between tokens, and changes nothing else. */
 export function minify(json: string): string {
   let result = "";

@@ -41,6 +41,9 @@ export interface HeaderLayout {
 
 export const DEFAULT_HEADER_PREFIX = { standard: "X-KB", compact: "X-CHAMPREP", raw: "X-KB", svix: "X-KB" } as const;
 
+/** How the `webhook-id` of a batch starts. An event's id holds no colon. */
+export const BATCH_ID_PREFIX = "batch:";
+
 /** What the `svix` format adds to `raw`. No setting renames these, since Svix's libraries know no other names. */
 export const SVIX_HEADERS = { id: "svix-id", timestamp: "svix-timestamp", signature: "svix-signature" } as const;
 

@@ -35,10 +35,13 @@ export interface Arrival {
   json: unknown;
   signedId?: string | undefined;
   /** The body is only data, whatever it looks like. */
-  raw?: { test: boolean } | undefined;
+  raw?: boolean | undefined;
+  /** What an unsigned header says. It counts only for a body that has no room to say so itself. */
+  markedAsTest?: boolean | undefined;
   describe?: Describe | undefined;
 }
 
+export const UNTYPED = "untyped";
 export const NO_OBJECT_QUEUE = "";
 const ID = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
 const LONGEST_QUEUE_NAME = 500;
@@ -62,7 +65,7 @@ function findData(envelope: Record<string, unknown>): Facts["dataIn"] {
 }
 
 /** Trusts only what is signed: the body, and the standard format's id. */
-export function readFacts({ json, signedId, raw, describe }: Arrival): Facts {
+export function readFacts({ json, signedId, raw, markedAsTest = false, describe }: Arrival): Facts {
   const envelope = raw ? {} : members(json);
   const id = signedId ?? text(envelope.id);
   if (id === null || !ID.test(id)) {
@@ -74,13 +77,14 @@ export function readFacts({ json, signedId, raw, describe }: Arrival): Facts {
   const described = describe?.(json);
   const event = {
     id,
-    type: text(described?.type ?? envelope.type) ?? "untyped",
+    type: text(described?.type ?? envelope.type) ?? UNTYPED,
     created_at: text(described?.created_at ?? envelope.created_at ?? envelope.timestamp),
     org_id: integer(envelope.org_id),
     api_version: text(envelope.api_version),
     sequence: integer(envelope.sequence),
     object: readObject(described?.object ?? envelope.object),
-    test: raw?.test ?? (envelope.test === true || envelope.type === "webhook.test"),
+    // In a body that is not our envelope, `test` is somebody's data, and skipping the event would lose it.
+    test: (envelope.id === id ? envelope.test === true : markedAsTest) || envelope.type === "webhook.test",
   };
   return { event, dataIn: findData(envelope) };
 }

@@ -2,8 +2,9 @@ import { Refusal } from "./answers.js";
 import { toEntry } from "./event.js";
 import { catchUp, type Reconciled } from "./feed/catch-up.js";
 import { ReconcileSchedule } from "./feed/reconcile-schedule.js";
-import { Dispatcher, type Tally } from "./handling/dispatcher.js";
-import type { Handling } from "./handling/handle-claim.js";
+import type { Handling } from "./handling/attempt-stored.js";
+import type { Tally } from "./handling/claim-handler.js";
+import { Dispatcher } from "./handling/dispatcher.js";
 import { Capacity } from "./inbox/capacity.js";
 import type { Inbox } from "./inbox/inbox.js";
 import type { NewEntry } from "./inbox/types.js";
@@ -41,18 +42,22 @@ export class InboxRunner<Db> {
     this.schedule = handling.feed && new ReconcileSchedule(() => this.reconcile(), onFailure, closing);
   }
 
-  /** Returns once the delivery may be answered with 204. */
-  async accept({ facts, body }: Delivery): Promise<void> {
-    const entry = toEntry(facts, body);
+  /** Returns once the request may be answered with 204. Its events are stored all or none. */
+  async accept(deliveries: Delivery[]): Promise<void> {
+    const entries = deliveries.map(({ facts, body }) => toEntry(facts, body));
     try {
-      if (!(await this.capacity.isFull())) await this.store([entry]);
-      else if (!(await this.inbox.stateOf(entry))) throw new Refusal("inbox_full");
-      const { sequence, test } = facts.event;
-      if (sequence !== null && !test) this.schedule?.sawSequence(sequence);
+      if (!(await this.capacity.isFull())) await this.store(entries);
+      else for (const entry of entries) if (!(await this.inbox.stateOf(entry))) throw new Refusal("inbox_full");
+      for (const { facts } of deliveries) {
+        const { sequence, test } = facts.event;
+        if (sequence !== null && !test) this.schedule?.sawSequence(sequence);
+      }
       if (this.handling.settings.mode === "background") return;
 
-      const result = await this.dispatcher.handleNow(entry);
-      if (result !== "handled") throw new Refusal(result === "busy" ? "busy" : "handler_failed");
+      for (const entry of entries) {
+        const result = await this.dispatcher.handleNow(entry);
+        if (result !== "handled") throw new Refusal(result === "busy" ? "busy" : "handler_failed");
+      }
     } catch (error) {
       throw error instanceof Refusal ? error : new Refusal("inbox_unavailable", error);
     }

@@ -9,7 +9,7 @@ export type { Answer } from "./answers.js";
 export type { Describe, EventObject, ReceivedEvent } from "./event.js";
 export type { Reconciled } from "./feed/catch-up.js";
 export type { FeedOptions } from "./feed/feed.js";
-export type { Tally } from "./handling/dispatcher.js";
+export type { Tally } from "./handling/claim-handler.js";
 export type { EventFor, Handler, HandlerContext, HandlerOptions } from "./handling/handlers.js";
 export type { DeadLetter } from "./inbox/dead-letters.js";
 export type { Logger } from "./logger.js";

@@ -59,7 +59,7 @@ function readInbox(options: ReceiverOptions): string | undefined {
 
 export function readOptions(options: ReceiverOptions) {
   const { secrets, prefix, toleranceSeconds, webhookId = options.feed?.webhookId, mode = "background" } = options;
-  readKeys(secrets, webhookId);
+  readKeys(secrets);
   readClock({ toleranceSeconds });
   if (mode !== "background" && mode !== "inline") throw invalidOption('`mode` must be "background" or "inline".');
   const inbox = readInbox(options);

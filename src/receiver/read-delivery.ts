@@ -1,7 +1,7 @@
-import { sliceData } from "../protocol/raw-json.js";
-import { DEFAULT_HEADER_PREFIX } from "../protocol/wire-settings.js";
+import { sliceData, sliceItems } from "../protocol/raw-json.js";
+import { BATCH_ID_PREFIX, DEFAULT_HEADER_PREFIX } from "../protocol/wire-settings.js";
 import { Refusal } from "./answers.js";
-import { type Facts, readFacts } from "./event.js";
+import { type Arrival, type Facts, readFacts } from "./event.js";
 import type { Settings } from "./options.js";
 import { bodyBytes, bodyJson, type RawBody } from "./verify/body.js";
 import { VerificationError } from "./verify/errors.js";
@@ -13,20 +13,38 @@ export interface Delivery {
   body: string;
 }
 
-/** Turns a request into a verified event, or throws why not. */
-export async function readDelivery(body: RawBody, headers: HeaderSource, settings: Settings): Promise<Delivery> {
+function refuse(reason: string): never {
+  throw new VerificationError("invalid_body", reason);
+}
+
+function readDelivery(body: string, arrival: Arrival): Delivery {
+  const facts = readFacts(arrival);
+  if (facts.dataIn === "member" && sliceData(body, 1)[0]?.repeated) {
+    refuse("The body has two `data` members, and parsers differ on which counts.");
+  }
+  return { facts, body };
+}
+
+/** Turns a request into its verified events, one or a batch of them, or throws why not. */
+export async function readDeliveries(body: RawBody, headers: HeaderSource, settings: Settings): Promise<Delivery[]> {
   const { secrets, verifyOptions, rawBodies, describe } = settings;
   const bytes = bodyBytes(body);
   if (bytes.length > settings.maxBodyBytes) throw new Refusal("too_large");
   // Of a raw delivery, only the standard format signs the id.
   const verified = await (rawBodies ? verifyStandard : verify)(bytes, headers, secrets, verifyOptions);
   const text = verified.text();
-  // A raw body has no room to say that it is a test.
-  const testHeader = `${verifyOptions.prefix ?? DEFAULT_HEADER_PREFIX.raw}-test`.toLowerCase();
-  const raw = rawBodies ? { test: readHeader(headers, testHeader) === "true" } : undefined;
-  const facts = readFacts({ json: bodyJson(text), signedId: verified.id, raw, describe });
-  if (facts.dataIn === "member" && sliceData(text, 1)[0]?.repeated) {
-    throw new VerificationError("invalid_body", "The body has two `data` members, and parsers differ on which counts.");
+  const json = bodyJson(text);
+
+  // Being an array proves nothing: an event's own data may be one, and would then pass for events of its choosing.
+  if (verified.id?.startsWith(BATCH_ID_PREFIX)) {
+    if (!Array.isArray(json)) refuse("The signed id names a batch, but the body is not a JSON array.");
+    return sliceItems(text).map((item, index) => readDelivery(item, { json: json[index], describe }));
   }
-  return { facts, body: text };
+  if (verified.id === undefined && readHeader(headers, "webhook-id")?.startsWith(BATCH_ID_PREFIX)) {
+    refuse("A batch is known by its signed id, and this secret signs none. Rotate it to a whsec_ secret.");
+  }
+
+  const testHeader = `${verifyOptions.prefix ?? DEFAULT_HEADER_PREFIX.raw}-test`.toLowerCase();
+  const markedAsTest = readHeader(headers, testHeader) === "true";
+  return [readDelivery(text, { json, signedId: verified.id, raw: rawBodies, markedAsTest, describe })];
 }

@@ -2,16 +2,24 @@ import { type Answer, accepted, classify, Refusal, refused } from "./answers.js"
 import type { Reconciled } from "./feed/catch-up.js";
 import { Feed } from "./feed/feed.js";
 import { runAttempt } from "./handling/attempt.js";
-import type { Tally } from "./handling/dispatcher.js";
-import type { Handling } from "./handling/handle-claim.js";
-import { type EventFor, type Handler, type HandlerOptions, Handlers, readPatterns } from "./handling/handlers.js";
+import type { Handling } from "./handling/attempt-stored.js";
+import type { Tally } from "./handling/claim-handler.js";
+import {
+  type EventFor,
+  type Handler,
+  type HandlerOptions,
+  Handlers,
+  isUnroutable,
+  NO_TYPE,
+  readPatterns,
+} from "./handling/handlers.js";
 import { type DeadLetter, readDeadLetters } from "./inbox/dead-letters.js";
 import { type Inbox, openInbox } from "./inbox/inbox.js";
 import type { SqliteTransaction } from "./inbox/types.js";
 import { InboxRunner } from "./inbox-runner.js";
 import { describeError } from "./logger.js";
 import { type Mode, type ReceiverOptions, readOptions } from "./options.js";
-import { type Delivery, readDelivery } from "./read-delivery.js";
+import { type Delivery, readDeliveries } from "./read-delivery.js";
 import type { RawBody } from "./verify/body.js";
 import { invalidOption } from "./verify/errors.js";
 import type { HeaderSource } from "./verify/headers.js";
@@ -65,7 +73,7 @@ export class Receiver<Events = Record<never, never>, Db = SqliteTransaction> {
     if (this.handling.settings.inbox !== undefined) await this.run("start");
   }
 
-  /** Takes one delivery, for frameworks without an adapter. Never throws. */
+  /** Takes one request, for frameworks without an adapter. Never throws. */
   async receive(body: RawBody, headers: HeaderSource): Promise<Answer> {
     const request = this.accept(body, headers).then(accepted, (error) => this.refuse(error));
     this.requests.add(request);
@@ -142,20 +150,24 @@ export class Receiver<Events = Record<never, never>, Db = SqliteTransaction> {
   private async accept(body: RawBody, headers: HeaderSource): Promise<void> {
     const { settings } = this.handling;
     this.closing.signal.throwIfAborted();
-    const delivery = await readDelivery(body, headers, settings);
+    const deliveries = await readDeliveries(body, headers, settings);
     this.fixHandlers();
-    if (settings.inbox === undefined) return this.handleWithoutInbox(delivery);
+    if (settings.inbox === undefined) {
+      for (const delivery of deliveries) await this.handleWithoutInbox(delivery);
+      return;
+    }
     const runner =
       this.runner ??
       (await this.run("receive").catch((error) => {
         throw new Refusal("inbox_unavailable", error);
       }));
-    return runner.accept(delivery);
+    return runner.accept(deliveries);
   }
 
   private async handleWithoutInbox(delivery: Delivery): Promise<void> {
     const { feed, settings } = this.handling;
     const handlers = this.handling.handlers.matching(delivery.facts.event);
+    if (isUnroutable(delivery.facts.event, handlers)) throw new Refusal("handler_failed", new Error(NO_TYPE));
     const timeoutMs = settings.handlerTimeoutMs;
     const { failure } = await runAttempt({ ...delivery, number: 1, handlers, feed, timeoutMs, hasInbox: false });
     if (!failure) return;

@@ -15,6 +15,14 @@ const FRAMEWORKS = {
   Express: (receiver) => listen(express().post("/hooks", expressHandler(receiver)).use(express.json())),
   "Express with express.raw": (receiver) =>
     listen(express().post("/hooks", express.raw({ type: "*/*" }), expressHandler(receiver))),
+  "Express with express.text": (receiver) =>
+    listen(express().post("/hooks", express.text({ type: "*/*" }), expressHandler(receiver))),
+  "Express with rawBody kept as text": (receiver) => {
+    const verify = (request, _, bytes) => Object.assign(request, { rawBody: bytes.toString() });
+    return listen(express().use(express.json({ verify })).post("/hooks", expressHandler(receiver)));
+  },
+  "node:http with an encoding set": (receiver) =>
+    listen((request, response) => nodeHandler(receiver)(request.setEncoding("utf8"), response)),
   Fastify(receiver) {
     const app = Fastify({ forceCloseConnections: true }).register(fastifyPlugin(receiver), { prefix: "/hooks" });
     onTestFinished(() => app.close());

@@ -4,7 +4,7 @@ import { generateSigningKey, publicKeyOf } from "#dist/protocol/secrets";
 import { createRequestBuilder } from "#dist/protocol/wire";
 import { createReceiver } from "#dist/receiver/index";
 import { sign } from "#dist/receiver/verify/node";
-import { deliver, envelope, newInbox, OTHER_SECRET, SECRET, signed, testReceiver } from "./support.js";
+import { deadLetters, deliver, envelope, newInbox, OTHER_SECRET, SECRET, signed, testReceiver } from "./support.js";
 
 const DATA = '{"z":9007199254740993,"b":1.10,"c":1e400,"2":0,"data":{"__proto__":"\\"}"}}';
 
@@ -29,12 +29,15 @@ function fromSender({ format = "standard", keys = { current: { secret: SECRET } 
   return { body, headers: new Headers(headers.flatMap((name, at) => (at % 2 ? [] : [[name, headers[at + 1]]]))) };
 }
 
-test.each(["standard", "compact", "raw"])("data in the %s format reaches a handler as published", async (format) => {
-  const { seen, post } = await recorder({ rawBodies: format === "raw" });
-  expect([await post(fromSender({ format })), await post(fromSender({ format, test: true }))]).toEqual([204, 204]);
-  expect(seen).toMatchObject([false, true].map((test) => ({ id: "e1", rawData: DATA, test })));
-  expect(Object.keys(seen[0].data.data)).toEqual(["__proto__"]);
-});
+test.each(["standard", "compact", "raw", "svix"])(
+  "data in the %s format reaches a handler as published",
+  async (format) => {
+    const { seen, post } = await recorder({ rawBodies: ["raw", "svix"].includes(format) });
+    expect([await post(fromSender({ format })), await post(fromSender({ format, test: true }))]).toEqual([204, 204]);
+    expect(seen).toMatchObject([false, true].map((test) => ({ id: "e1", rawData: DATA, test })));
+    expect(Object.keys(seen[0].data.data)).toEqual(["__proto__"]);
+  },
+);
 
 test("raw data that looks like an envelope stays data, and needs its signed id", async () => {
   const { seen, post } = await recorder({ rawBodies: true, describe: (body) => ({ type: `kind.${body.type}` }) });
@@ -44,6 +47,43 @@ test("raw data that looks like an envelope stays data, and needs its signed id",
   request.headers.delete("webhook-signature");
   expect(await post(request)).toMatchObject({ status: 400, code: "missing_header" });
   expect(seen).toMatchObject([{ id: "e1", type: "kind.x", test: false, rawData: data }]);
+});
+
+test.each([
+  ["of 18 bytes", { secret: "whsec_plJ3nmyCDGBKInavdOK15jsl" }],
+  ["with no prefix", { secret: SECRET.slice("whsec_".length) }],
+  ["beside an Ed25519 key", generateSigningKey("ed25519")],
+])("the svix format is read with no setting, under a secret %s", async (_, current) => {
+  const { seen, post } = await recorder({ secrets: current.secret });
+  const data = '{"type":"orders/create","test":true,"total":1.10}';
+  for (const test of [false, true])
+    expect(await post(fromSender({ format: "svix", keys: { current }, data, test }))).toBe(204);
+  expect(seen).toMatchObject([false, true].map((test) => ({ id: "e1", type: "orders/create", rawData: data, test })));
+});
+
+test("types with a slash or a colon reach their handlers", async () => {
+  const receiver = testReceiver({ mode: "inline" });
+  const seen = [];
+  receiver.on(["orders/create", "user:created", "a/b.*"], ({ type }) => seen.push(type));
+  const types = ["orders/create", "orders/delete", "user:created", "a/b.c:d"];
+  await deliver(receiver, ...types.map((type) => envelope({ type })));
+  expect(seen).toEqual(["orders/create", "user:created", "a/b.c:d"]);
+});
+
+test("a body without a type, which no handler takes, is kept as a dead letter or refused", async () => {
+  const { body, headers } = fromSender({ format: "svix" });
+  const [kept, refusing] = [{ inbox: await newInbox() }, { mode: "inline" }].map((options) =>
+    testReceiver(options).on("a.b", () => {}),
+  );
+  expect((await kept.receive(body, headers)).status).toBe(204);
+  await kept.drain();
+  expect(await deadLetters(kept)).toMatchObject([
+    { id: "e1", rawBody: DATA, error: expect.stringContaining("describe") },
+  ]);
+  expect([(await refusing.receive(body, headers)).status, refusing.logs]).toEqual([
+    500,
+    [expect.stringContaining("describe")],
+  ]);
 });
 
 test("takes other senders' bodies, signed by the standardwebhooks package", async () => {
@@ -123,6 +163,10 @@ test.each([
 test.each([
   [{ secrets: "whsec_" }, "has 6 characters"],
   [{ secrets: "whsec_ab!" }, "Copy it again"],
+  [{ secrets: `${SECRET} # production` }, "other text before or after"],
+  [{ secrets: `INTURN_WEBHOOK_SECRET=${SECRET}` }, "other text before or after"],
+  [{ secrets: `${SECRET}\\n` }, "other text before or after"],
+  [{ secrets: '""' }, "has 0 characters"],
   [{ secrets: undefined }, "is not set"],
   [{ secrets: [] }, "is empty"],
   [{ inbox: undefined }, "`inbox` must be"],

@@ -6,7 +6,17 @@ import { freePort } from "../support/ports.js";
 import { programs } from "../support/programs.js";
 import { FEED_KEY, fakeFeed } from "./fake-feed.js";
 import { inRepository, runInturn, startProgram } from "./program.js";
-import { envelope, newInbox, OTHER_SECRET, SECRET, signed, sql, temporaryFolder, testReceiver } from "./support.js";
+import {
+  envelope,
+  newInbox,
+  OTHER_SECRET,
+  SECRET,
+  signed,
+  signedBatch,
+  sql,
+  temporaryFolder,
+  testReceiver,
+} from "./support.js";
 
 function example(page: string, containing: string): string {
   const blocks = readFileSync(inRepository(`docs/${page}`), "utf8").matchAll(/```\w+\n(.*?)\n```/gs);
@@ -71,6 +81,21 @@ test("the kit's transaction, dead-letter and cron examples run", async () => {
   await run("await receiver.reconcile()");
   expect(printed).toEqual(["e1 not yet", "1 handled, 0 failed"]);
   expect(await sql(inbox, "select * from payments")).toEqual([{ order_id: "7", amount: 5 }]);
+});
+
+test("the guide's code for batches is the Python receiver's", () => {
+  expect(readFileSync(inRepository("examples/receiver.py"), "utf8")).toContain(
+    example("receiving.md", "def read_events"),
+  );
+});
+
+test.skipIf(!programs.Python)("the Python receiver takes a batch whole, or not at all", async () => {
+  const env = { PORT: 0, INTURN_INBOX: await newInbox(), INTURN_WEBHOOK_SECRET: `"${SECRET}"` };
+  const program = startProgram(programs.Python, [inRepository("examples/receiver.py")], { env });
+  const post = async (...ids) =>
+    (await fetch(await program.url(), await signedBatch(ids.map((id) => envelope({ id }))))).status;
+  expect([await post("x", undefined), await post("a", "b"), await post("b", "c")]).toEqual([400, 204, 204]);
+  await expect.poll(program.lines).toEqual(["a", "b", "c"].map((id) => `card.updated ${id}`));
 });
 
 test.skipIf(!programs.Python)("the Python receiver verifies, skips duplicates and catches up", async () => {

@@ -249,8 +249,8 @@ describe.each(STORES)("an inbox on %s", (store) => {
     const { inbox, receiver } = await setUp();
     await receiver.on("*", fail).start();
     await receiver.close();
-    await sql(inbox, "update inturn_inbox_settings set value = '2' where name = 'format'");
-    await expect(testReceiver({ inbox }).on("*", fail).start()).rejects.toThrow(/has format 2.*Upgrade Inturn/);
+    await sql(inbox, "update inturn_inbox_settings set value = '99' where name = 'format'");
+    await expect(testReceiver({ inbox }).on("*", fail).start()).rejects.toThrow(/has format 99.*Upgrade Inturn/);
   });
 });
 

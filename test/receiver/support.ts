@@ -73,6 +73,12 @@ export async function signed(event, id = event.id, secret = SECRET) {
   };
 }
 
+/** The parts of a signed POST of several events, each given as an object or as its text. */
+export function signedBatch(events, secret = SECRET) {
+  const items = events.map((event) => (typeof event === "string" ? event : JSON.stringify(event)));
+  return signed(`[${items}]`, `batch:${randomUUID()}`, secret);
+}
+
 /** Hands events to a receiver one after another, and gives the status of the last answer. */
 export async function deliver(receiver, ...events) {
   let status = 0;

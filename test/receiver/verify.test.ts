@@ -161,6 +161,47 @@ describe.each([
     expect(await outcome(BODY, forged, current.publicKey(), options)).toBe("no_matching_signature");
   });
 
+  test("verifies v1a, by the known answer in the Standard Webhooks specification", async () => {
+    const publicKey = "whpk_1SiA4o9hyqTCpIqC5V9HUakiiaeACeqfZTInDBbOir4=";
+    const signature = "v1a,hnO3f9T8Ytu9HwrXslvumlUpqtNVqkhqw/enGzPCXe5BdqzCInXqYXFymVJaA7AZdpXwVLPo3mNl8EM+m7TBAg==";
+    const { id, timestamp, body } = VECTORS[0];
+    const headers = { "svix-id": id, "svix-timestamp": timestamp, "svix-signature": `v1,x ${signature}` };
+    expect(await outcome(body, headers, publicKey, at(timestamp))).toBe("standard");
+    expect(await outcome(body, headers, publicKey, { ...at(timestamp), webhookId: "wh_1" })).toBe("standard");
+    expect(await outcome(`${body} `, headers, publicKey, at(timestamp))).toBe("no_matching_signature");
+    expect(await outcome(body, { ...headers, "svix-id": "x" }, publicKey, at(timestamp))).toBe("no_matching_signature");
+    const alone = { ...headers, "svix-signature": signature };
+    await expect(async () => verify(body, alone, SECRET, at(timestamp))).rejects.toThrow("with the public key");
+  });
+
+  test.each([
+    `"${SECRET}"`,
+    `'${SECRET}'\r\n`,
+    `${OTHER_SECRET},${SECRET}`,
+    `"${SECRET}, ${OTHER_SECRET}",`,
+    `"${OTHER_SECRET}","${SECRET}"`,
+    `["${OTHER_SECRET}", "${SECRET}"]`,
+    `${OTHER_SECRET} ${SECRET}`,
+    `${OTHER_SECRET};${SECRET}`,
+    `an imported secret of old,${SECRET}`,
+  ])("reads the secret in %j", async (text) => {
+    for (const format of FORMATS) expect(await outcome(BODY, await sign(BODY, SECRET, { format }), text)).toBe(format);
+  });
+
+  test("an imported secret may hold quotes and commas, or stand among them", async () => {
+    const [one, two] = ["an imported secret, 0123", "another-imported-secret"];
+    const cases = [
+      [one, one],
+      [one, `"${one}"`],
+      [`"${two}"`, `"${two}"`],
+      [two, `some-older-secret-x, ${two}`],
+    ];
+    for (const [secret, text] of cases) {
+      const digest = createHmac("sha256", secret).update(`${NOW}.${BODY}`).digest("hex");
+      expect(await outcome(BODY, { "x-kb-signature": `t=${NOW},v1=${digest}` }, text, at(NOW))).toBe("legacy");
+    }
+  });
+
   test("verifyRequest uses up the body, so that a forgotten await leaves nothing to act on", async () => {
     const request = new Request("http://localhost/", { method: "POST", body: BODY, headers: await sign(BODY, SECRET) });
     const pending = verifyRequest(request, SECRET);

@@ -5,6 +5,7 @@ import { SECRET_PREFIX } from "../../protocol/secret-format.js";
 import { secretProblem } from "../../protocol/secrets.js";
 import { createRequestBuilder, type WireSettings, wireSettingsProblem } from "../../protocol/wire.js";
 import { WIRE_FORMATS } from "../../protocol/wire-settings.js";
+import { readSecretList } from "../../receiver/verify/secret-list.js";
 import { instant } from "../arguments.js";
 import { clientCommand, findKey, type WithShared, withClient } from "../connection.js";
 import { followFeed } from "../follow-feed.js";
@@ -24,7 +25,8 @@ function derivedSecret(apiKey = ""): string {
 
 function signing(options: ListenOptions) {
   // During a rotation the variable holds several secrets, and the app takes any of them.
-  const own = process.env.INTURN_WEBHOOK_SECRET?.split(",")[0]?.trim();
+  const variable = process.env.INTURN_WEBHOOK_SECRET;
+  const own = variable && readSecretList(variable).secrets[0];
   const badSecret = own && secretProblem(own);
   if (badSecret) throw new Error(`INTURN_WEBHOOK_SECRET: ${badSecret}`);
   const key = { secret: own || derivedSecret(findKey(options)) };

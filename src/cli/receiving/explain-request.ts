@@ -22,7 +22,7 @@ const REPAIRS: [explanation: string, repair: (text: string) => string][] = [
   [RESERIALISED, (text) => JSON.stringify(JSON.parse(text), null, 2)],
 ];
 
-async function check({ body, headers }: SavedRequest, secrets: string[], options: VerifyOptions) {
+async function check({ body, headers }: SavedRequest, secrets: string, options: VerifyOptions) {
   try {
     return await verify(body, headers, secrets, options);
   } catch (error) {
@@ -31,7 +31,7 @@ async function check({ body, headers }: SavedRequest, secrets: string[], options
   }
 }
 
-async function explainMismatch({ body, headers }: SavedRequest, secrets: string[], anyAge: VerifyOptions) {
+async function explainMismatch({ body, headers }: SavedRequest, secrets: string, anyAge: VerifyOptions) {
   for (const [explanation, repair] of REPAIRS) {
     try {
       await verify(repair(body.toString()), headers, secrets, anyAge);
@@ -49,7 +49,7 @@ async function explainMismatch({ body, headers }: SavedRequest, secrets: string[
 /** Judges the signature and the age apart, since a saved request is soon stale whatever else is wrong with it. */
 export async function explainRequest(
   request: SavedRequest,
-  secrets: string[],
+  secrets: string,
   options: VerifyOptions,
 ): Promise<Explanation> {
   const result = await check(request, secrets, options);

@@ -1,5 +1,4 @@
 import { Option } from "commander";
-import { MIN_SECRET_CHARACTERS } from "../../protocol/secret-format.js";
 
 export interface SignatureOptions {
   prefix?: string;
@@ -13,11 +12,8 @@ export const webhookIdOption = (description: string) =>
   new Option("--webhook-id <id>", description).env("INTURN_WEBHOOK_ID");
 
 /** Read from the environment only: a flag would show in the process list. */
-export function webhookSecrets(): string[] {
+export function webhookSecrets(): string {
   const text = process.env.INTURN_WEBHOOK_SECRET?.trim();
   if (!text) throw new Error("Set INTURN_WEBHOOK_SECRET to the webhook's secret, or to both, with a comma between.");
-  const parts = text.split(",").filter((part) => part.trim() !== "");
-  if (parts.length < 2 || /^wh(sec|pk)_/.test(text)) return parts;
-  // An imported secret may itself hold commas.
-  return [text, ...parts.filter((part) => part.trim().length >= MIN_SECRET_CHARACTERS)];
+  return text;
 }

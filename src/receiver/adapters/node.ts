@@ -1,23 +1,28 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Answer, Refusal } from "../answers.js";
+import type { RawBody } from "../verify/body.js";
 import { bodyAlreadyParsed } from "../verify/errors.js";
 import type { Endpoint } from "./endpoint.js";
 
-/** `express.raw()` leaves the bytes in `body`; NestJS and Firebase keep them in `rawBody`. */
+/** `express.raw()` and `express.text()` leave the body in `body`; others keep it, as bytes or text, in `rawBody`. */
 type NodeRequest = IncomingMessage & { body?: unknown; rawBody?: unknown };
 
-function readBody(request: NodeRequest, maxBytes: number): Promise<Uint8Array> {
+function readBody(request: NodeRequest, maxBytes: number): Promise<RawBody> {
   return new Promise((resolve, reject) => {
     if (request.method !== "POST") throw new Refusal("method_not_allowed");
     if (request.readableDidRead || request.readableEnded) {
-      const kept = [request.rawBody, request.body].find((value) => value instanceof Uint8Array);
-      return kept ? resolve(kept) : reject(bodyAlreadyParsed());
+      const kept = [request.rawBody, request.body].find(
+        (value) => value instanceof Uint8Array || typeof value === "string",
+      );
+      return kept === undefined ? reject(bodyAlreadyParsed()) : resolve(kept);
     }
     if (Number(request.headers["content-length"]) > maxBytes) throw new Refusal("too_large");
 
     const chunks: Buffer[] = [];
     let bytes = 0;
-    const collect = (chunk: Buffer) => {
+    const collect = (piece: Buffer | string) => {
+      // A middleware that keeps the body as text sets an encoding on the stream.
+      const chunk = typeof piece === "string" ? Buffer.from(piece, request.readableEncoding ?? undefined) : piece;
       bytes += chunk.length;
       if (bytes <= maxBytes) return chunks.push(chunk);
       // The rest flows by unread: closing the socket now could lose the answer.

@@ -1,6 +1,6 @@
 import { InturnError } from "../../client/index.js";
 import { readFacts, toEntry } from "../event.js";
-import type { Handling } from "../handling/handle-claim.js";
+import type { Handling } from "../handling/attempt-stored.js";
 import type { Inbox } from "../inbox/inbox.js";
 import type { NewEntry } from "../inbox/types.js";
 import type { Feed } from "./feed.js";

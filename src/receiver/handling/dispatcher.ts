@@ -2,20 +2,20 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import type { Inbox } from "../inbox/inbox.js";
 import type { Claim, NewEntry } from "../inbox/types.js";
 import { describeError } from "../logger.js";
-import { type Handling, handleClaim } from "./handle-claim.js";
+import type { Handling } from "./attempt-stored.js";
+import { ClaimHandler, mustRunAlone, type Tally } from "./claim-handler.js";
 
 /** Finds what other processes have stored or left behind. */
 const POLL_MS = 1000;
 const LONGEST_BACK_OFF_MS = 30_000;
-/** How long handlers may run back to back before requests get their turn. */
-const SLICE_MS = 2;
+/**
+ * How long handlers may run back to back before requests get their turn: as long as those last took, within these
+ * bounds. With a fixed slice, large batches would come in faster than they are handled, until the inbox is full.
+ */
+const SHORTEST_SLICE_MS = 2;
+const LONGEST_SLICE_MS = 50;
 const INLINE_WAIT_MS = 3000;
 const INLINE_POLL_MS = 20;
-
-export interface Tally {
-  handled: number;
-  failed: number;
-}
 
 interface Drain {
   resolve(): void;
@@ -26,6 +26,9 @@ interface Drain {
 export class Dispatcher<Db> {
   private readonly running = new Set<Promise<unknown>>();
   private readonly tally: Tally = { handled: 0, failed: 0 };
+  private readonly claimHandler: ClaimHandler<Db>;
+  /** The latest attempt that needs the process to itself. Those launched after it wait for it. */
+  private alone: Promise<unknown> = Promise.resolve();
   private drains: Drain[] = [];
   private loop: Promise<void> | undefined;
   private woken = false;
@@ -37,7 +40,9 @@ export class Dispatcher<Db> {
     private readonly inbox: Inbox<Db>,
     private readonly handling: Handling<Db>,
     private readonly closing: AbortSignal,
-  ) {}
+  ) {
+    this.claimHandler = new ClaimHandler(inbox, handling);
+  }
 
   wake(): void {
     this.woken = true;
@@ -62,7 +67,8 @@ export class Dispatcher<Db> {
     while ((await this.inbox.stateOf(entry)) === "pending") {
       const [claim] = await this.inbox.driver.claim(1, Date.now(), entry);
       if (claim) {
-        if (!(await this.launch(claim))) return "failed";
+        // A run would go on to events that this request need not wait for.
+        if ((await this.launch(claim, false)).failed > 0) return "failed";
       } else if (performance.now() > giveUpAt) return "busy";
       else await sleep(INLINE_POLL_MS);
     }
@@ -84,8 +90,10 @@ export class Dispatcher<Db> {
     let sliceEnds = 0;
     while (this.wanted()) {
       if (performance.now() > sliceEnds) {
+        const yieldedAt = performance.now();
         await nextTurn();
-        sliceEnds = performance.now() + SLICE_MS;
+        const now = performance.now();
+        sliceEnds = now + Math.min(LONGEST_SLICE_MS, Math.max(SHORTEST_SLICE_MS, now - yieldedAt));
       }
       try {
         await this.step();
@@ -105,7 +113,7 @@ export class Dispatcher<Db> {
     this.woken = false;
     const now = Date.now();
     const free = this.handling.settings.concurrency - this.running.size;
-    if (free > 0) for (const claim of await this.inbox.driver.claim(free, now)) void this.launch(claim);
+    if (free > 0) for (const claim of await this.inbox.driver.claim(free, now)) void this.launch(claim, true);
     if (this.running.size > 0) return this.wait(POLL_MS);
 
     const dueAt = await this.inbox.nextDueAt(now);
@@ -114,25 +122,30 @@ export class Dispatcher<Db> {
     if (this.wanted()) await this.wait(Math.min(POLL_MS, (dueAt ?? Number.POSITIVE_INFINITY) - now));
   }
 
-  private launch(claim: Claim<Db>): Promise<boolean> {
-    const finish = (succeeded: boolean) => {
+  private launch(claim: Claim<Db>, allowRun: boolean): Promise<Tally> {
+    const finish = (tally: Tally) => {
       claim.release();
-      this.tally[succeeded ? "handled" : "failed"]++;
+      this.tally.handled += tally.handled;
+      this.tally.failed += tally.failed;
       this.running.delete(attempt);
       this.wake();
-      return succeeded;
+      return tally;
     };
-    const attempt = handleClaim(claim, this.handling).then(
-      (succeeded) => {
-        this.backOffMs = 0;
-        return finish(succeeded);
-      },
-      (error: unknown) => {
-        if (this.loop) this.inboxFailure = { error };
-        else this.report(error);
-        return finish(false);
-      },
-    );
+    const alone = mustRunAlone(claim.row);
+    const attempt: Promise<Tally> = (alone ? Promise.all(this.running) : this.alone)
+      .then(() => this.claimHandler.handle(claim, allowRun))
+      .then(
+        (tally) => {
+          this.backOffMs = 0;
+          return finish(tally);
+        },
+        (error: unknown) => {
+          if (this.loop) this.inboxFailure = { error };
+          else this.report(error);
+          return finish({ handled: 0, failed: 1 });
+        },
+      );
+    if (alone) this.alone = attempt;
     this.running.add(attempt);
     return attempt;
   }

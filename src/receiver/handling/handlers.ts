@@ -1,5 +1,5 @@
 import { matchesPattern, PATTERN_SYNTAX } from "../../protocol/patterns.js";
-import type { ReceivedEvent } from "../event.js";
+import { type ReceivedEvent, UNTYPED } from "../event.js";
 import { invalidOption } from "../verify/errors.js";
 
 export interface HandlerContext<Db> {
@@ -50,6 +50,13 @@ export function readPatterns(patterns: string | readonly string[]): string[] {
   const list = [patterns].flat();
   if (list.length > 0 && list.every((pattern) => PATTERN.test(pattern))) return list;
   throw invalidOption(`${JSON.stringify(patterns)}: a pattern reads card.verified, card.* or *.`);
+}
+
+export const NO_TYPE = `Its body names no type, so no handler matches. Give createReceiver \`describe\`, or handle "${UNTYPED}".`;
+
+/** An event whose type is unknown may be one that a handler wants, so it is not ignored like others that match none. */
+export function isUnroutable({ type, test }: Pick<ReceivedEvent, "type" | "test">, matching: unknown[]): boolean {
+  return type === UNTYPED && !test && matching.length === 0;
 }
 
 export class Handlers<Db> {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { POSTGRES_URL } from "../../protocol/postgres-url.js";
-import { find } from "./statements.js";
-import type { Driver, NewEntry, State } from "./types.js";
+import { find, IN_LIST, waiting } from "./statements.js";
+import type { ClaimedRow, Driver, NewEntry, State } from "./types.js";
 
 const KEEP_BODIES_MS = 35 * 86_400_000;
 const PRUNE_BATCH = 500;
@@ -40,6 +40,11 @@ export class Inbox<Db> {
     return (await this.driver.query<{ state: State }>(...find(entry)))[0]?.state;
   }
 
+  /** The events behind a queue's head, in their order. A body over `bodyBytes` is left out. */
+  waiting(queue: string, limit: number, bodyBytes: number) {
+    return this.driver.query<Omit<ClaimedRow, "body"> & { body: string | null }>(...waiting(queue, limit, bodyBytes));
+  }
+
   async countPending(): Promise<number> {
     const sql = "select count(*) as count from inturn_inbox_events where state = 'pending'";
     return Number((await this.driver.query<{ count: unknown }>(sql, []))[0]?.count);
@@ -61,7 +66,7 @@ export class Inbox<Db> {
   /** Revives the dead letters with this id, or all of them, oldest first. Counts them. */
   async retry(id?: string): Promise<number> {
     const sql = `select position, queue from inturn_inbox_events
-      where state = 'dead' ${id === undefined ? "" : "and id = ?"} order by created, position`;
+      where state = 'dead' ${id === undefined ? "" : "and id = ?"} order by created_at, position`;
     const rows = await this.driver.query<DeadRow>(sql, id === undefined ? [] : [id]);
     for (const { position, queue } of rows) await this.driver.revive(position, queue);
     return rows.length;
@@ -84,11 +89,10 @@ export class Inbox<Db> {
     while (!signal.aborted) {
       const rows = await this.driver.query<{ position: number }>(old, [now - KEEP_BODIES_MS, PRUNE_BATCH]);
       if (rows.length === 0) return;
-      // Padded, so that there is only one statement to prepare.
-      const positions = Array.from({ length: PRUNE_BATCH }, (_, index) => rows[index]?.position ?? null);
-      const these = `where position in (${positions.map(() => "?")}) returning position`;
-      await this.driver.query(`delete from inturn_inbox_bodies ${these}`, positions);
-      await this.driver.query(`update inturn_inbox_events set finished_at = null ${these}`, positions);
+      const positions = rows.map(({ position }) => position);
+      const these = `where position ${IN_LIST} returning position`;
+      await this.driver.query(`delete from inturn_inbox_bodies ${these}`, [positions]);
+      await this.driver.query(`update inturn_inbox_events set finished_at = null ${these}`, [positions]);
       await nextTurn();
     }
   }

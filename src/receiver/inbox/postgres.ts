@@ -1,21 +1,38 @@
 import pg from "pg";
-import { CREATE_SETTINGS, createTables, READ_FORMAT, refuseNewerFormat } from "./schema.js";
+import { setUpInbox } from "./postgres-setup.js";
 import * as statements from "./statements.js";
-import type { Claim, ClaimedRow, ClaimTarget, Driver, NewEntry, Outcome, PostgresTransaction } from "./types.js";
+import type { Claim, ClaimedRow, ClaimTarget, Driver, NewEntry, PostgresTransaction } from "./types.js";
 
 const CONNECT_TIMEOUT_MS = 5000;
-/** Few enough to fit PostgreSQL's default lock table, at two locks an event. */
-const ENTRIES_PER_TRANSACTION = 25;
-/** Sorted, so that two callers never wait for each other. */
-const LOCK = `select pg_advisory_xact_lock(key) from (
-  select distinct hashtextextended('inturn_inbox ' || name, 0) as key from unnest(?::text[]) name order by 1) keys`;
+/**
+ * Names share 256 locks, because one for each name of a batch would overflow PostgreSQL's lock table.
+ * Sorted, so that two callers never wait for each other.
+ */
+const LOCK = `select pg_advisory_xact_lock(hashtext('inturn_inbox'), key) from (
+  select distinct hashtext(name) & 255 as key from unnest(?::text[]) name order by 1) keys`;
+/** The lock that every release takes, so that two never migrate at once. */
+const LOCK_SCHEMA = "select pg_advisory_xact_lock(hashtextextended('inturn_inbox schema', 0))";
+const ENTRY_COLUMNS = ["id", "org", "queue", "created", "facts", "body"] as const;
+const INSERT_NEW = `
+  with given as (
+    select * from unnest(${ENTRY_COLUMNS.map(() => "?::text[]")}) with ordinality as entry (${ENTRY_COLUMNS}, place)),
+  fresh as (
+    select id, org, queue, created, place, row_number() over (partition by queue order by place) = 1 as leads from given g
+    where not exists (select 1 from inturn_inbox_events e where ${statements.sameEvent("e", "g.id", "g.org")})
+      and not exists (select 1 from given e where ${statements.sameEvent("e", "g.id", "g.org")} and e.place < g.place)),
+  stored as (
+    insert into inturn_inbox_events (id, org, queue, created_at, state, due_at)
+    select id, org, queue, created, 'pending', case when leads then ${statements.dueUnlessQueued("fresh.queue")} end
+    from fresh order by place returning position, id, org)
+  insert into inturn_inbox_bodies (position, facts, body)
+  select position, facts, body from stored join fresh using (id, org) join given using (place) returning position`;
 /** A sender that has had its 2xx never sends again, so a commit waits for the disk whatever the database's default. */
 const BEGIN_DURABLE = `begin isolation level read committed;
   select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
 
 async function run<Row>(client: pg.Pool | pg.PoolClient, [sql, values]: statements.Statement): Promise<Row[]> {
   let count = 0;
-  const numbered = sql.replaceAll("?", () => `$${++count}`);
+  const numbered = sql.replace(statements.IN_LIST, "= any(?::bigint[])").replaceAll("?", () => `$${++count}`);
   return (await client.query(numbered, values)).rows;
 }
 
@@ -43,17 +60,24 @@ async function inTransaction<T>(pool: pg.Pool, work: (client: pg.PoolClient) => 
 }
 
 /** A claim is an open transaction that locks the event's row, so it ends at once when its process dies. */
-function hold(client: pg.PoolClient, row: ClaimedRow): Claim<PostgresTransaction> {
+function hold(client: pg.PoolClient, row: ClaimedRow, pool: pg.Pool): Claim<PostgresTransaction> {
   let committed = false;
+  let holdsWrites = false;
   return {
     row,
-    async settle(outcome: Outcome<PostgresTransaction>) {
-      // Undoes an earlier call that failed, and itself fails if the claim is lost.
-      await client.query("rollback to savepoint claimed");
-      for (const write of outcome.writes) await write(client);
-      if (outcome.writes.length > 0) await client.query("set constraints all immediate");
+    async begin(positions) {
+      // This also proves that the claim has outlasted any wait for its turn.
+      await client.query("savepoint claimed");
+      await run(pool, statements.begin(positions));
+    },
+    async settle(settlement) {
+      const { writes } = settlement.outcome;
+      if (holdsWrites) await client.query("rollback to savepoint claimed");
+      holdsWrites = writes.length > 0;
+      for (const write of writes) await write(client);
+      if (holdsWrites) await client.query("set constraints all immediate");
       await lock(client, [row.queue]);
-      for (const statement of statements.settle(row, outcome)) await run(client, statement);
+      for (const statement of statements.settle(settlement)) await run(client, statement);
       await client.query("commit");
       committed = true;
     },
@@ -78,11 +102,8 @@ export class PostgresDriver implements Driver<PostgresTransaction> {
 
   migrate(): Promise<void> {
     return inTransaction(this.pool, async (client) => {
-      await lock(client, ["schema"]);
-      await client.query(CREATE_SETTINGS);
-      const [format] = await run<{ value: string }>(client, [READ_FORMAT, []]);
-      if (format) refuseNewerFormat(format.value);
-      else await client.query(createTables("bigint", "generated always as identity"));
+      await client.query(LOCK_SCHEMA);
+      await setUpInbox(client);
     });
   }
 
@@ -90,21 +111,13 @@ export class PostgresDriver implements Driver<PostgresTransaction> {
     return run(this.pool, [sql, values]);
   }
 
-  async add(entries: NewEntry[]): Promise<number> {
-    let added = 0;
-    for (let from = 0; from < entries.length; from += ENTRIES_PER_TRANSACTION) {
-      const part = entries.slice(from, from + ENTRIES_PER_TRANSACTION);
-      const names = part.flatMap(({ id, queue }) => [id, queue]);
-      await inTransaction(this.pool, async (client) => {
-        await lock(client, names);
-        for (const entry of part) {
-          if ((await run(client, statements.find(entry))).length > 0) continue;
-          for (const statement of statements.insert(entry)) await run(client, statement);
-          added++;
-        }
-      });
-    }
-    return added;
+  add(entries: NewEntry[]): Promise<number> {
+    const names = entries.flatMap(({ id, queue }) => [id, queue]);
+    const columns = ENTRY_COLUMNS.map((column) => entries.map((entry) => entry[column]));
+    return inTransaction(this.pool, async (client) => {
+      await lock(client, names);
+      return (await run(client, [INSERT_NEW, columns])).length;
+    });
   }
 
   async claim(limit: number, now: number, target?: ClaimTarget): Promise<Claim<PostgresTransaction>[]> {
@@ -139,8 +152,8 @@ export class PostgresDriver implements Driver<PostgresTransaction> {
       );
       const [sql, values] = statements.claimable(now, target);
       const [row] = await run<ClaimedRow>(client, [`${sql} limit 1 for update of e skip locked`, values]);
-      await client.query(row ? "savepoint claimed" : "rollback");
-      if (row) return hold(client, row);
+      if (row) return hold(client, row, this.pool);
+      await client.query("rollback");
       client.release();
       return undefined;
     } catch (error) {

@@ -2,14 +2,21 @@ import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { types } from "node:util";
 import Database from "better-sqlite3";
+import { migrationScript, READ_FORMAT, SETTINGS_TABLE } from "./formats/index.js";
 import { GroupCommit } from "./group-commit.js";
 import { HandlerLock } from "./handler-lock.js";
-import { CREATE_SETTINGS, createTables, READ_FORMAT, refuseNewerFormat } from "./schema.js";
 import * as statements from "./statements.js";
-import type { Claim, ClaimedRow, ClaimTarget, Driver, NewEntry, Outcome, SqliteTransaction } from "./types.js";
+import type { Claim, ClaimedRow, ClaimTarget, Driver, NewEntry, Settlement, SqliteTransaction } from "./types.js";
 
 /** Waiting for another writer blocks the event loop, so give up early and answer 503. */
 const BUSY_TIMEOUT_MS = 2000;
+
+const INSERT = `
+  insert into inturn_inbox_events (id, org, queue, created_at, state, due_at)
+  values (?, ?, ?, ?, 'pending', ${statements.dueUnlessQueued("?")})`;
+const INSERT_BODY = "insert into inturn_inbox_bodies (position, facts, body) values (last_insert_rowid(), ?, ?)";
+
+const bindable = (values: unknown[]) => values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
 
 function openDatabase(path: string): Database.Database {
   mkdirSync(dirname(path), { recursive: true });
@@ -22,9 +29,8 @@ function openDatabase(path: string): Database.Database {
     // On macOS a plain fsync leaves the data in the drive's cache.
     db.pragma("fullfsync = on");
     db.transaction(() => {
-      const format = db.exec(CREATE_SETTINGS).prepare<[], string>(READ_FORMAT).pluck().get();
-      if (format === undefined) db.exec(createTables("integer"));
-      else refuseNewerFormat(format);
+      const exists = db.prepare("select 1 from sqlite_schema where name = ?").get(SETTINGS_TABLE);
+      db.exec(migrationScript(exists ? db.prepare<[], string>(READ_FORMAT).pluck().get() : undefined, "sqlite"));
     }).immediate();
     return db;
   } catch (error) {
@@ -58,7 +64,7 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
   }
 
   async query<Row>(sql: string, values: unknown[]): Promise<Row[]> {
-    return this.prepare(sql).all(values) as Row[];
+    return this.prepare(sql).all(bindable(values)) as Row[];
   }
 
   add(entries: NewEntry[]): Promise<number> {
@@ -67,7 +73,9 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
       for (const entry of entries) {
         const [sql, values] = statements.find(entry);
         if (this.prepare(sql).get(values)) continue;
-        for (const statement of statements.insert(entry)) this.run(statement);
+        const { id, org, queue, created, facts, body } = entry;
+        this.prepare(INSERT).run(id, org, queue, created, queue);
+        this.prepare(INSERT_BODY).run(facts, body);
         added++;
       }
       return added;
@@ -102,7 +110,8 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
     this.claimed.add(row.position);
     return {
       row,
-      settle: (outcome) => this.settle(row, outcome),
+      begin: (positions) => this.unsynced.add(() => this.run(statements.begin(positions))),
+      settle: (settlement) => this.settle(settlement),
       release: () => {
         this.claimed.delete(row.position);
         if (this.claimed.size === 0) setImmediate(() => this.unlockIfIdle());
@@ -110,10 +119,11 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
     };
   }
 
-  private settle(row: ClaimedRow, outcome: Outcome<SqliteTransaction>): Promise<void> {
-    return (outcome.writes.length > 0 ? this.synced : this.unsynced).add(() => {
-      for (const write of outcome.writes) runWrite(write, this.db);
-      for (const statement of statements.settle(row, outcome)) this.run(statement);
+  private settle(settlement: Settlement<SqliteTransaction>): Promise<void> {
+    const { writes } = settlement.outcome;
+    return (writes.length > 0 ? this.synced : this.unsynced).add(() => {
+      for (const write of writes) runWrite(write, this.db);
+      for (const statement of statements.settle(settlement)) this.run(statement);
     });
   }
 
@@ -122,13 +132,13 @@ export class SqliteDriver implements Driver<SqliteTransaction> {
   }
 
   private run([sql, values]: statements.Statement): void {
-    this.prepare(sql).run(values);
+    this.prepare(sql).run(bindable(values));
   }
 
   private prepare(sql: string): Database.Statement {
     let statement = this.prepared.get(sql);
     if (!statement) {
-      statement = this.db.prepare(sql);
+      statement = this.db.prepare(sql.replace(statements.IN_LIST, "in (select value from json_each(?))"));
       this.prepared.set(sql, statement);
     }
     return statement;

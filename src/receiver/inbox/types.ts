@@ -26,7 +26,11 @@ export interface ClaimedRow {
   created: string;
   facts: string;
   body: string;
+  /** Attempts up to the last outcome, and how many of those the death of a process cut short. */
   attempts: number;
+  interruptions: number;
+  /** Attempts that began since then. Nobody else holds the claim, so each of these was cut short too. */
+  unfinished: number;
   /** JSON: the handlers that succeeded in earlier attempts. */
   finished_handlers: string | null;
   mark_created: string | null;
@@ -37,17 +41,31 @@ export interface Outcome<Db> {
   state: State;
   /** Milliseconds since 1970: when a pending event is due again, or when another finished. */
   at: number;
+  /** All so far. */
+  attempts: number;
   error?: string;
-  finishedHandlers?: string;
+  finishedHandlers?: string | null;
   mark?: Mark | undefined;
   writes: ((db: Db) => unknown)[];
 }
 
-/** The sole right to handle one event. It ends with `release`, or with the process. */
+/** How a claim ends: with the outcome of the last event that it reached. */
+export interface Settlement<Db> {
+  /** The positions given to `begin`, whether they were reached or not. */
+  begun: number[];
+  /** The positions handled before `row`, which left nothing to write. */
+  passed: number[];
+  row: ClaimedRow;
+  outcome: Outcome<Db>;
+}
+
+/** The sole right to handle a queue, whose head is `row`. It ends with `release`, or with the process. */
 export interface Claim<Db> {
   row: ClaimedRow;
-  /** Commits the outcome with its writes, or nothing. After a failure it may be called again. */
-  settle(outcome: Outcome<Db>): Promise<void>;
+  /** Counts an unfinished attempt at each event, in a commit that outlives the process. */
+  begin(positions: number[]): Promise<void>;
+  /** Commits the outcomes with their writes, or nothing. After a failure it may be called again. */
+  settle(settlement: Settlement<Db>): Promise<void>;
   release(): void;
 }
 
@@ -57,7 +75,7 @@ export type ClaimTarget = Pick<NewEntry, "queue" | "id">;
 export interface Driver<Db> {
   /** Runs one statement and gives its rows. */
   query<Row>(sql: string, values: unknown[]): Promise<Row[]>;
-  /** Stores the entries that are new, durably, and counts them. */
+  /** Stores the entries that are new, in one durable commit, and counts them. */
   add(entries: NewEntry[]): Promise<number>;
   claim(limit: number, now: number, target?: ClaimTarget): Promise<Claim<Db>[]>;
   /** Puts a dead letter back into its queue. */

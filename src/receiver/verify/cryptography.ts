@@ -2,11 +2,16 @@ import type { Bytes } from "./keys.js";
 
 export type Eventually<T> = T | Promise<T>;
 
+export interface Ed25519Signatures {
+  signatures: Bytes[];
+  hashed: boolean;
+}
+
 /** All that differs between runtimes. Node answers at once; Web Crypto with a promise. */
 export interface Cryptography {
   hmac(key: Bytes, head: string, body: Uint8Array, encoding: "hex" | "base64"): Eventually<string>;
-  /** Whether any of the signatures is of the SHA-256 of `head` and `body`. */
-  verifyEd25519(publicKey: Bytes, head: string, body: Uint8Array, signatures: Bytes[]): Eventually<boolean>;
+  /** Whether any of the signatures is of `head` and `body`, or with `hashed` of their SHA-256. */
+  verifyEd25519(publicKey: Bytes, head: string, body: Uint8Array, signed: Ed25519Signatures): Eventually<boolean>;
 }
 
 /** Goes on at once if the value is there, so that on Node a failure is thrown and cannot be left unawaited. */

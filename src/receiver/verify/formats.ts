@@ -1,5 +1,5 @@
 import { decodeBase64, ED25519_VERSION, HMAC_VERSION } from "../../protocol/secret-format.js";
-import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
+import { DEFAULT_HEADER_PREFIX, SVIX_HEADERS } from "../../protocol/wire-settings.js";
 import { VerificationError } from "./errors.js";
 import { type HeaderSource, readHeader } from "./headers.js";
 import type { Bytes, Key } from "./keys.js";
@@ -13,13 +13,17 @@ export interface SignedHeaders {
   timestamp: string;
   /** HMAC digests: base64 in the standard format, hex in the others. */
   digests: string[];
-  ed25519Signatures: Bytes[];
+  /** Ed25519 signatures of the same bytes as the digests (`v1a`), and ones that also cover the webhook's id (`v2a`). */
+  ed25519: Bytes[];
+  boundEd25519: Bytes[];
 }
 
 const DEFAULT_PREFIXES = [DEFAULT_HEADER_PREFIX.standard, DEFAULT_HEADER_PREFIX.compact].map((prefix) =>
   prefix.toLowerCase(),
 );
-/** Each costs a curve operation, and a rotation needs two. */
+/** Ed25519 as version 1 of Standard Webhooks has it, and Svix sends it. Inturn only verifies these. */
+const PLAIN_ED25519_VERSION = "v1a";
+/** Each costs a curve operation, and rotations need only a few. */
 const MOST_ED25519_SIGNATURES = 16;
 
 function missing(name: string): never {
@@ -30,23 +34,30 @@ function valuesTagged(entries: string[], tag: string): string[] {
   return entries.filter((entry) => entry.startsWith(tag)).map((entry) => entry.slice(tag.length));
 }
 
+function ed25519Tagged(entries: string[], version: string): Bytes[] {
+  return valuesTagged(entries, `${version},`)
+    .map(decodeBase64)
+    .filter((signature): signature is Bytes => signature?.length === 64)
+    .slice(0, MOST_ED25519_SIGNATURES);
+}
+
+export const hasEd25519 = ({ ed25519, boundEd25519 }: SignedHeaders) => ed25519.length + boundEd25519.length > 0;
+
 function findStandard(headers: HeaderSource): SignedHeaders | undefined {
-  for (const prefix of ["webhook", "svix"]) {
-    // A comma before the space is what joining a repeated header leaves.
-    const entries = readHeader(headers, `${prefix}-signature`)?.split(/,?\s+|,(?=v\w+,)/);
-    if (!entries) continue;
-    return {
-      format: "standard",
-      id: readHeader(headers, `${prefix}-id`) ?? missing(`${prefix}-id`),
-      timestamp: readHeader(headers, `${prefix}-timestamp`) ?? missing(`${prefix}-timestamp`),
-      digests: valuesTagged(entries, `${HMAC_VERSION},`),
-      ed25519Signatures: valuesTagged(entries, `${ED25519_VERSION},`)
-        .map(decodeBase64)
-        .filter((signature): signature is Bytes => signature?.length === 64)
-        .slice(0, MOST_ED25519_SIGNATURES),
-    };
-  }
-  return undefined;
+  const own = readHeader(headers, "webhook-signature");
+  const svix = readHeader(headers, SVIX_HEADERS.signature);
+  if (!own && !svix) return undefined;
+  const prefix = own ? "webhook" : "svix";
+  // Sent together, the two may be signed with different kinds of key. A comma is what joining a repeated header leaves.
+  const entries = (own && svix ? `${own} ${svix}` : (own ?? svix ?? "")).split(/,?\s+|,(?=v\w+,)/);
+  return {
+    format: "standard",
+    id: readHeader(headers, `${prefix}-id`) ?? missing(`${prefix}-id`),
+    timestamp: readHeader(headers, `${prefix}-timestamp`) ?? missing(`${prefix}-timestamp`),
+    digests: valuesTagged(entries, `${HMAC_VERSION},`),
+    ed25519: ed25519Tagged(entries, PLAIN_ED25519_VERSION),
+    boundEd25519: ed25519Tagged(entries, ED25519_VERSION),
+  };
 }
 
 function findHex(headers: HeaderSource, ownPrefix: string | undefined, wanted?: Format): SignedHeaders | undefined {
@@ -60,7 +71,7 @@ function findHex(headers: HeaderSource, ownPrefix: string | undefined, wanted?: 
         ? (readHeader(headers, `${prefix}-timestamp`) ?? missing(`${prefix}-timestamp`))
         : (valuesTagged(entries, "t=")[0] ?? missing(`t= in ${prefix}-signature`));
     const digests = valuesTagged(entries, format === "compact" ? "sha256=" : "v1=").map((hex) => hex.toLowerCase());
-    return { format, id: undefined, timestamp, digests, ed25519Signatures: [] };
+    return { format, id: undefined, timestamp, digests, ed25519: [], boundEd25519: [] };
   }
   return undefined;
 }
@@ -74,8 +85,10 @@ export function readFormat(format: Format, headers: HeaderSource, prefix: string
 /** The standard format decides, as it also signs the id, unless it is made with a kind of key that we lack. */
 export function pickFormat(headers: HeaderSource, prefix: string | undefined, keys: Key[]): SignedHeaders {
   const standard = findStandard(headers);
-  const ed25519Only = standard?.digests.length === 0 && standard.ed25519Signatures.length > 0;
-  if (standard && keys.some((key) => key.publicKey || (key.standard && !ed25519Only))) return standard;
+  const ed25519Only = standard?.digests.length === 0 && hasEd25519(standard);
+  // Svix's header is signed with any secret that is base64, whatever its length.
+  const signsIt = (key: Key) => key.standard || (key.decoded && readHeader(headers, SVIX_HEADERS.signature));
+  if (standard && keys.some((key) => key.publicKey || (signsIt(key) && !ed25519Only))) return standard;
   return (
     findHex(headers, prefix) ??
     standard ??

@@ -1,13 +1,13 @@
 import {
-  decodeBase64,
+  decodeAnySecret,
   decodePublicKey,
   decodeSecret,
   MIN_SECRET_CHARACTERS,
   PRIVATE_KEY_PREFIX,
   PUBLIC_KEY_PREFIX,
-  SECRET_PREFIX,
 } from "../../protocol/secret-format.js";
 import { SetupError } from "./errors.js";
+import { readSecretList } from "./secret-list.js";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -22,10 +22,12 @@ export interface Key {
   /** Every sender signs `webhook-signature` with a secret of this shape. */
   standard?: boolean;
   publicKey?: Bytes;
+  /** Another reading of text that may also be one secret as it stands. It verifies, but never signs. */
+  guessed?: boolean;
 }
 
 const MOST_CACHED_KEYS = 1000;
-const cache = new Map<string, Key>();
+const cache = new Map<string, Key[]>();
 
 function refuse(reason: string): never {
   throw new SetupError("invalid_secret", reason);
@@ -40,32 +42,30 @@ function decode(secret: string): Key {
   }
   if (secret.length < MIN_SECRET_CHARACTERS) {
     refuse(
-      `A secret has ${secret.length} characters, and needs ${MIN_SECRET_CHARACTERS} or more. Copy it again, whole.`,
+      `A secret has ${secret.length} characters, and needs ${MIN_SECRET_CHARACTERS} or more. Copy it again, whole; if it is that short, rotate it.`,
     );
   }
   return {
     text: new TextEncoder().encode(secret),
-    decoded: decodeBase64(secret.startsWith(SECRET_PREFIX) ? secret.slice(SECRET_PREFIX.length) : secret),
+    decoded: decodeAnySecret(secret),
     standard: decodeSecret(secret) !== undefined,
   };
 }
 
-function readKey(secret: unknown): Key {
-  if (typeof secret !== "string") refuse("A secret is not set. Check the environment variable that should hold it.");
-  let key = cache.get(secret);
-  if (!key) {
-    key = decode(secret.trim());
+function readText(text: unknown): Key[] {
+  if (typeof text !== "string") refuse("A secret is not set. Check the environment variable that should hold it.");
+  let keys = cache.get(text);
+  if (!keys) {
+    const { secrets, guesses } = readSecretList(text);
+    keys = [...secrets.map(decode), ...guesses.map((guess) => ({ ...decode(guess), guessed: true }))];
     if (cache.size === MOST_CACHED_KEYS) cache.clear();
-    cache.set(secret, key);
+    cache.set(text, keys);
   }
-  return key;
+  return keys;
 }
 
-export function readKeys(secrets: Secrets, webhookId: string | undefined): Key[] {
-  const keys = Array.isArray(secrets) ? secrets.map(readKey) : [readKey(secrets)];
+export function readKeys(secrets: Secrets): Key[] {
+  const keys = Array.isArray(secrets) ? secrets.flatMap(readText) : readText(secrets);
   if (keys.length === 0) refuse("The list of secrets is empty. Give the webhook's secret.");
-  if (!webhookId && keys.some((key) => key.publicKey)) {
-    refuse("An Ed25519 signature covers the webhook's id. Give that id (wh_…) together with the public key.");
-  }
   return keys;
 }

@@ -23,10 +23,12 @@ export function createSigner(cryptography: Cryptography) {
     const timestamp = String(options.timestamp ?? Math.floor(Date.now() / 1000));
     const { head, encoding, keyPart } = hmacScheme(format, id, timestamp);
     const digests = await Promise.all(
-      readKeys(secrets, undefined).map(({ [keyPart]: secret }) => {
-        if (!secret) throw new SetupError("invalid_secret", "The standard format needs a whsec_ secret in base64.");
-        return cryptography.hmac(secret, head, bodyBytes(body), encoding);
-      }),
+      readKeys(secrets)
+        .filter(({ guessed }) => !guessed)
+        .map(({ [keyPart]: secret }) => {
+          if (!secret) throw new SetupError("invalid_secret", "The standard format needs a whsec_ secret in base64.");
+          return cryptography.hmac(secret, head, bodyBytes(body), encoding);
+        }),
     );
     if (format === "standard") {
       const signature = digests.map((digest) => `${HMAC_VERSION},${digest}`).join(" ");

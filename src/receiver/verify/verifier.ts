@@ -1,15 +1,15 @@
 import { bodyBytes, bodyJson, bodyText, type RawBody } from "./body.js";
 import { andThen, type Cryptography, type Eventually, equalInConstantTime } from "./cryptography.js";
-import { bodyAlreadyParsed, VerificationError } from "./errors.js";
-import { type Format, hmacScheme, pickFormat, readFormat } from "./formats.js";
+import { bodyAlreadyParsed, SetupError, VerificationError } from "./errors.js";
+import { type Format, hasEd25519, hmacScheme, pickFormat, readFormat, type SignedHeaders } from "./formats.js";
 import type { HeaderSource } from "./headers.js";
-import { type Key, readKeys, type Secrets } from "./keys.js";
+import { type Bytes, type Key, readKeys, type Secrets } from "./keys.js";
 import { type Clock, checkTimestamp } from "./timestamp.js";
 
 export interface VerifyOptions extends Clock {
   /** The prefix of the hex formats' headers. By default `X-KB` and `X-CHAMPREP` are both read. */
   prefix?: string | undefined;
-  /** The webhook's id (`wh_…`), which Ed25519 signatures cover. Never take it from the request. */
+  /** The webhook's id (`wh_…`), which Inturn's Ed25519 signatures cover. Never take it from the request. */
   webhookId?: string | undefined;
 }
 
@@ -37,12 +37,21 @@ export interface FetchRequest {
   arrayBuffer(): Promise<ArrayBuffer>;
 }
 
-function noMatch(wellFormed: boolean): VerificationError {
-  return new VerificationError(
-    "no_matching_signature",
-    wellFormed
-      ? "No signature matches. Check that the secret is this webhook's, and that the body is the raw bytes as received."
-      : "The signature header holds no signature of a known version.",
+function noMatch(signed: SignedHeaders, keys: Key[], webhookId: string | undefined): Error {
+  const hasPublicKey = keys.some((key) => key.publicKey);
+  if (hasPublicKey && signed.boundEd25519.length > 0 && !webhookId) {
+    return new SetupError(
+      "invalid_secret",
+      "This Ed25519 signature covers the webhook's id. Give that id (wh_…) together with the public key.",
+    );
+  }
+  const because = (reason: string) => new VerificationError("no_matching_signature", reason);
+  if (signed.digests.length === 0) {
+    if (!hasEd25519(signed)) return because("The signature header holds no signature of a known version.");
+    if (!hasPublicKey) return because("The request is signed with Ed25519. Verify it with the public key (whpk_…).");
+  }
+  return because(
+    "No signature matches. Check that the secret is this webhook's, and that the body is the raw bytes as received.",
   );
 }
 
@@ -50,17 +59,25 @@ export function createVerifier(cryptography: Cryptography) {
   const verifyAs =
     (wanted?: Format): Verify =>
     (body, headers, secrets, options = {}) => {
-      const keys = readKeys(secrets, options.webhookId);
+      const keys = readKeys(secrets);
       const bytes = bodyBytes(body);
       const signed = wanted ? readFormat(wanted, headers, options.prefix) : pickFormat(headers, options.prefix, keys);
-      const { format, id, digests, ed25519Signatures } = signed;
+      const { format, id, digests, ed25519, boundEd25519 } = signed;
+      const { webhookId } = options;
       const timestamp = checkTimestamp(signed.timestamp, options);
       const { head, encoding, keyPart } = hmacScheme(format, id, signed.timestamp);
 
+      function matchesPublicKey(publicKey: Bytes): Eventually<boolean> {
+        const check = (signedHead: string, signatures: Bytes[], hashed: boolean) =>
+          signatures.length > 0 && cryptography.verifyEd25519(publicKey, signedHead, bytes, { signatures, hashed });
+        return andThen(
+          check(head, ed25519, false),
+          (valid) => valid || (!!webhookId && check(`${webhookId}.${head}`, boundEd25519, true)),
+        );
+      }
+
       function matches({ publicKey, [keyPart]: secret }: Key): Eventually<boolean> {
-        if (publicKey && ed25519Signatures.length > 0) {
-          return cryptography.verifyEd25519(publicKey, `${options.webhookId}.${head}`, bytes, ed25519Signatures);
-        }
+        if (publicKey) return matchesPublicKey(publicKey);
         if (!secret) return false;
         return andThen(cryptography.hmac(secret, head, bytes, encoding), (expected) =>
           digests.some((digest) => equalInConstantTime(expected, digest)),
@@ -69,7 +86,7 @@ export function createVerifier(cryptography: Cryptography) {
 
       function tryKey(index: number): Eventually<Verified> {
         const key = keys[index];
-        if (!key) throw noMatch(digests.length + ed25519Signatures.length > 0);
+        if (!key) throw noMatch(signed, keys, webhookId);
         const text = () => bodyText(bytes);
         const json = <T>() => bodyJson(text()) as T;
         return andThen(matches(key), (valid) => (valid ? { format, id, timestamp, text, json } : tryKey(index + 1)));

@@ -16,10 +16,10 @@ export const webCryptography: Cryptography = {
     return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
   },
 
-  async verifyEd25519(publicKey, head, body, signatures) {
+  async verifyEd25519(publicKey, head, body, { signatures, hashed }) {
     const key = await crypto.subtle.importKey("raw", publicKey, "Ed25519", false, ["verify"]);
-    const hash = await crypto.subtle.digest("SHA-256", join(head, body));
-    const checks = signatures.map((signature) => crypto.subtle.verify("Ed25519", key, signature, hash));
+    const message = hashed ? await crypto.subtle.digest("SHA-256", join(head, body)) : join(head, body);
+    const checks = signatures.map((signature) => crypto.subtle.verify("Ed25519", key, signature, message));
     return (await Promise.all(checks)).includes(true);
   },
 };
