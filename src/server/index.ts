@@ -32,6 +32,8 @@ export interface InturnOptions extends SettingOptions {
   logger?: Log;
   /** For tests: the time that retries, expiry and retention go by. */
   clock?: Clock;
+  /** Called when Inturn has stopped by itself, because a newer release has changed its database. */
+  onHalt?(reason: Error): void;
 }
 
 export interface Inturn<Events = AnyEvents> {
@@ -73,7 +75,7 @@ function refuse(response: ServerResponse, problem: Problem): void {
 
 /** `Events` maps each of your event types to the type of its `data`. Options are the settings, in camelCase. */
 export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): Inturn<Events> {
-  const { basePath: givenPath = "", logger, clock = systemClock, ...settingOptions } = options;
+  const { basePath: givenPath = "", logger, clock = systemClock, onHalt, ...settingOptions } = options;
   const settings = readSettings(settingOptions);
   const basePath = givenPath.replace(/^\/*/, "/").replace(/\/+$/, "");
   const log = logger ?? createLog(settings.logLevel);
@@ -82,6 +84,7 @@ export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): I
   let stopping: Promise<void> | undefined;
   let instance: Instance | undefined;
   let ownUrl: string | undefined;
+  let startAborter: AbortController | undefined;
 
   function running(): Instance {
     if (!instance) throw new Error("Inturn is not running. Await start() first.");
@@ -89,9 +92,11 @@ export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): I
   }
 
   async function open(): Promise<Instance> {
+    startAborter = new AbortController();
+    const supervisor = { signal: startAborter.signal, warn: (message: string) => log.warn({}, message), halt };
     // A stop that failed has told its own caller.
     await stopping?.catch(() => {});
-    instance = await startInstance(settings, { clock, log });
+    instance = await startInstance(settings, { clock, log, supervisor });
     instance.services.keysAndOrgs.addOperator(apiKey, operatorNamed("The application", null));
     return instance;
   }
@@ -107,8 +112,16 @@ export function createInturn<Events = AnyEvents>(options: InturnOptions = {}): I
   function stop(): Promise<void> {
     const started = starting;
     starting = undefined;
+    startAborter?.abort();
     if (started) stopping = started.then(close, () => {});
     return stopping ?? Promise.resolve();
+  }
+
+  function halt(reason: Error): void {
+    if (!starting) return;
+    log.error({}, `${reason.message} Inturn stops.`);
+    const tell = () => onHalt?.(reason);
+    stop().then(tell, tell);
   }
 
   function close(open: Instance): Promise<void> {

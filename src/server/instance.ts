@@ -4,6 +4,7 @@ import { createApp } from "../api/app.js";
 import type { Clock } from "../delivery/clock.js";
 import type { Log } from "../services/log.js";
 import { Services } from "../services/services.js";
+import type { Supervisor } from "../store/backend.js";
 import { lockFolder } from "../store/sqlite/folder-lock.js";
 import { findEncryptionKey, prepareFolder, refuseIfMoved } from "./data-folder.js";
 import { openStore } from "./open-store.js";
@@ -45,7 +46,10 @@ async function closeApp(app: FastifyInstance, services: Services): Promise<void>
   clearTimeout(closeAll);
 }
 
-export async function startInstance(settings: Settings, { clock, log }: { clock: Clock; log: Log }): Promise<Instance> {
+export async function startInstance(
+  settings: Settings,
+  { clock, log, supervisor }: { clock: Clock; log: Log; supervisor: Supervisor },
+): Promise<Instance> {
   const sockets = socketBudget();
   const undo: (() => unknown)[] = [];
   const stop = async () => {
@@ -58,7 +62,7 @@ export async function startInstance(settings: Settings, { clock, log }: { clock:
       refuseIfMoved(settings.dataDir);
     }
     const encryptionKey = findEncryptionKey(settings);
-    const store = await openStore(settings, encryptionKey, () => clock.now());
+    const store = await openStore(settings, encryptionKey, () => clock.now(), supervisor);
     undo.push(() => store.close());
 
     const services = new Services({ store, clock, log, sockets }, settings);

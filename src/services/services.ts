@@ -7,6 +7,7 @@ import { Dispatcher } from "../delivery/lanes/dispatcher.js";
 import { AddressGuard } from "../delivery/network/address-guard.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { NOTICE_DESCRIPTIONS } from "../protocol/notices.js";
+import { setDeadline } from "../store/core/deadline.js";
 import { Repeater } from "../store/core/repeater.js";
 import type { Changes } from "../store/core/transaction.js";
 import type { Store } from "../store/store.js";
@@ -20,6 +21,7 @@ import { WebhookService } from "./webhooks.js";
 
 const SAVE_COUNTS_EVERY_MS = 5000;
 const READY_PROOF_LASTS_MS = 250;
+const READY_PROOF_TIMEOUT_MS = 2000;
 /** How long a stop waits, beyond the attempts' own deadline, for their outcomes to be recorded. */
 const STOP_PATIENCE_MS = 5000;
 
@@ -138,10 +140,16 @@ export class Services {
     if (!this.#proof || now - this.#proof.askedAt > READY_PROOF_LASTS_MS) {
       this.#proof = {
         askedAt: now,
-        writable: this.store.run("proveWritable").then(
-          () => true,
-          () => false,
-        ),
+        writable: new Promise((resolve) => {
+          const callOff = setDeadline(READY_PROOF_TIMEOUT_MS, () => resolve(false));
+          void this.store
+            .run("proveWritable")
+            .then(
+              () => resolve(true),
+              () => resolve(false),
+            )
+            .finally(callOff);
+        }),
       };
     }
     return (await this.#proof.writable) && !this.publisher.isFailing;

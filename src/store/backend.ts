@@ -28,6 +28,15 @@ export interface Membership {
   leave(): Promise<void>;
 }
 
+/** Whoever runs a server on a database that other servers share. */
+export interface Supervisor {
+  /** Ends a start that is waiting for other servers. */
+  signal: AbortSignal;
+  warn(message: string): void;
+  /** This release can no longer work on the database: stop. */
+  halt(reason: Error): void;
+}
+
 /** A database, opened. */
 export interface Backend {
   run(call: Call): Promise<Committed>;

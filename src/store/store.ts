@@ -1,4 +1,4 @@
-import type { Backend, Member, Membership } from "./backend.js";
+import type { Backend, Member, Membership, Supervisor } from "./backend.js";
 import type { Changes, StoreConfig } from "./core/transaction.js";
 import type { Call, StoreOperationName, StoreOperations } from "./operations.js";
 
@@ -7,7 +7,7 @@ type InputOf<Name extends StoreOperationName> =
   Parameters<StoreOperations[Name]> extends [unknown, infer Input] ? [input: Input] : [input?: undefined];
 export type ResultOf<Name extends StoreOperationName> = Awaited<ReturnType<StoreOperations[Name]>>;
 
-export type StoreLocation = { sqliteFile: string } | { postgresUrl: string };
+export type StoreLocation = { sqliteFile: string } | { postgresUrl: string; supervisor?: Supervisor | undefined };
 
 /** Runs whole operations, each committed whole or not at all, in the same way on either database. */
 export class Store {
@@ -23,7 +23,7 @@ export class Store {
     const backend =
       "sqliteFile" in location
         ? await (await import("./sqlite/backend.js")).openSqlite(location.sqliteFile, config, now())
-        : await (await import("./postgres/backend.js")).openPostgres(location.postgresUrl, config, now());
+        : await (await import("./postgres/backend.js")).openPostgres(location, config, now);
     return new Store(backend, now);
   }
 

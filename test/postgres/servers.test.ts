@@ -11,11 +11,11 @@ import { aSecond, range, shares, startServers, startWitness } from "./support.js
 const errorsOf = (servers) => servers.flatMap(({ logs }) => logs.filter((line) => line.level === "error"));
 const tick = (data: number) => ({ type: "tick", data });
 
-/** Ways to reach a new database. The last forgets every LISTEN at once, so that no notification arrives. */
+/** Ways to reach a new database. The last forgets all session state after each transaction. */
 const ROUTES = {
   directly: () => createDatabase(),
   "through pgbouncer": async (context) => startPgbouncer(context, await createDatabase()),
-  "with notifications lost": async (context) =>
+  "with sessions reset": async (context) =>
     startPgbouncer(context, await createDatabase(), "server_reset_query_always = 1"),
 };
 
@@ -86,7 +86,7 @@ describe.skipIf(!hasPostgres).concurrent("several servers", { timeout: 120_000 }
     const [{ id }] = await query(url, "select id from inturn.servers");
     await query(
       url,
-      "insert into inturn.servers values ('other', 'infinity'); update inturn.slots set owner = 'other'",
+      "insert into inturn.servers (id, expires_at, format) values ('other', 'infinity', 2); update inturn.slots set owner = 'other'",
     );
     await context.expect.poll(() => query(url, "select from inturn.servers where id = $1", [id])).toEqual([]);
   });

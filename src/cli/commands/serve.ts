@@ -22,9 +22,12 @@ const CLIENT_VARIABLES = [
   "INTURN_NEW_ENCRYPTION_KEY",
 ];
 
+/** `URL` cannot read the several hosts that a database URL may have. */
+const HOLDS_PASSWORD = /^[^/]*\/\/[^/?:]*:[^/?]+@|[?&]password=/;
+
 function refusePasswords(flags: SettingOptions): void {
   for (const [name, value] of Object.entries(flags) as [SettingName, string][]) {
-    if (name.endsWith("Url") && URL.parse(value)?.password) {
+    if (name.endsWith("Url") && HOLDS_PASSWORD.test(value)) {
       throw new Error(
         `${flagOf(name)} holds a password, which any user of this machine could read. Set ${variableOf(name)} instead.`,
       );
@@ -50,8 +53,10 @@ async function serve(flags: SettingOptions): Promise<void> {
       logger.warn({}, `${name} is not a setting, and is ignored.`);
   }
 
-  const inturn = createInturn({ ...options, logger });
-  const url = await inturn.listen();
+  const inturn = createInturn({ ...options, logger, onHalt: () => process.exit(1) });
+  // The start may be waiting for older servers to stop.
+  const url = await Promise.race([inturn.listen(), signalled.then(() => undefined)]);
+  if (url === undefined) return inturn.stop();
   logger.info({ url }, `Inturn is listening on ${url}`);
   if (process.stdout.isTTY) {
     const link = await inturn.client.console.createLink({ role: "operator", name: "inturn serve", allow_keys: true });

@@ -3,7 +3,7 @@ import { existsSync, linkSync, renameSync, rmSync, statSync, writeFileSync } fro
 import { dirname } from "node:path";
 import { Cipher } from "../../store/core/cipher.js";
 import { withDatabase } from "../../store/maintenance/exclusive.js";
-import { skipAhead } from "../../store/maintenance/skip-ahead.js";
+import { finishRestore } from "../../store/maintenance/restore.js";
 import { writeSnapshot } from "../../store/maintenance/snapshot.js";
 import type { StoreLocation } from "../../store/store.js";
 import { flush, pathsIn, prepareFolder, requireDatabaseFile, requireEncryptionKey } from "../data-folder.js";
@@ -43,7 +43,7 @@ export async function backUp({ databaseUrl, dataDir }: Settings, file: string): 
 
 function skipAheadIn(location: StoreLocation, settings: Settings): Promise<number> {
   return withDatabase(location, new Cipher(requireEncryptionKey(settings)), (connection) =>
-    skipAhead(connection, Date.now()),
+    finishRestore(connection, Date.now()),
   );
 }
 

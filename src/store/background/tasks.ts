@@ -1,6 +1,6 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import type { Tables } from "../core/tables.js";
-import type { Transaction } from "../core/transaction.js";
+import { freshVersion, type Transaction } from "../core/transaction.js";
 import { oldStats } from "../deliveries/stats.js";
 import { deleteSome } from "../jobs/deletion.js";
 import { ROWS_PER_STEP } from "../jobs/job-step.js";
@@ -65,11 +65,12 @@ export async function findDueTasks(tx: Transaction): Promise<{ due: BackgroundTa
   return { due: (Object.keys(tasks) as BackgroundTask[]).filter((task) => tasks[task] === 1), mail: mail === 1 };
 }
 
-/** Succeeds only if the database takes a write. */
+/** Succeeds only if the database takes a write. The row is this call's own, so it never waits for another server. */
 export async function proveWritable(tx: Transaction): Promise<void> {
+  const at = freshVersion();
   await tx.db
     .insertInto("stats")
-    .values({ step: 0, subject: 0, at: 0, succeeded: 0, failed: 0, total_ms: tx.now, max_ms: 0 })
-    .onConflict((conflict) => conflict.columns(["step", "subject", "at"]).doUpdateSet({ total_ms: tx.now }))
+    .values({ step: 0, subject: 0, at, succeeded: 0, failed: 0, total_ms: 0, max_ms: 0 })
     .execute();
+  await tx.db.deleteFrom("stats").where("step", "=", 0).where("subject", "=", 0).where("at", "=", at).execute();
 }

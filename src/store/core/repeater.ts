@@ -6,11 +6,15 @@ export class Repeater {
   #stopped = false;
 
   constructor(
-    private readonly everyMs: number,
+    private readonly everyMs: number | (() => number),
     private readonly task: () => Promise<void>,
     private readonly onError: (error: unknown) => void,
   ) {
-    this.#timer = setTimeout(() => this.runSoon(), everyMs);
+    this.#timer = this.#schedule();
+  }
+
+  #schedule(): NodeJS.Timeout {
+    return setTimeout(() => this.runSoon(), typeof this.everyMs === "number" ? this.everyMs : this.everyMs());
   }
 
   /** Runs now or, if a run is under way, right after it. */
@@ -33,6 +37,6 @@ export class Repeater {
       await this.task().catch(this.onError);
     }
     this.#running = undefined;
-    if (!this.#stopped) this.#timer = setTimeout(() => this.runSoon(), this.everyMs);
+    if (!this.#stopped) this.#timer = this.#schedule();
   }
 }

@@ -12,8 +12,10 @@ interface Meta {
   format: number;
   /** A known text, sealed, which shows whether the encryption key is the right one. */
   key_check: string;
-  /** Changes at a restore, which makes older feed cursors expire. */
+  /** Changes at a restore or failover, after which older feed cursors may stand past events that were lost. */
   generation: string;
+  /** A list of `EarlierGeneration`: those whose cursors still work, if they stand at an event that survived. */
+  earlier_generations: string;
   /** Every event up to this time is committed, and no later one will be given such a time. */
   feed_floor: number;
   /** Retention has looked at every event up to this time. */
@@ -251,6 +253,8 @@ interface Outbox {
   /** Why it was refused. Such a row waits for an operator. */
   rejection: string | null;
   rejected_at: number | null;
+  /** Its place in the org's order: events with a later time than this were published after it. */
+  rejected_after: number | null;
   size: number;
   data: string;
 }

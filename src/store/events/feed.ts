@@ -5,6 +5,7 @@ import { Problem } from "../../protocol/problem.js";
 import { feedEventText } from "../../protocol/wire-body.js";
 import { compileFilter, FilterSubject } from "../../rules/filter.js";
 import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../core/paging.js";
+import type { EarlierGeneration } from "../core/skip-ahead.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import {
   type EventHeader,
@@ -55,6 +56,16 @@ async function readBounds(tx: Transaction, orgId: number | undefined) {
     .where("id", "=", orgId)
     .executeTakeFirstOrThrow();
   return { generation, expired: org.expired_through, settled: org.clock };
+}
+
+/** Whether a cursor from before a failover stands at or before an event that has survived it. */
+async function survives(tx: Transaction, orgId: number | undefined, generation: string, time: number, expired: number) {
+  const meta = await tx.db.selectFrom("meta").select("earlier_generations").executeTakeFirstOrThrow();
+  const earlier = (JSON.parse(meta.earlier_generations) as EarlierGeneration[]).find(([name]) => name === generation);
+  if (!earlier) return false;
+  if (time <= expired) return true;
+  const stretch = { orgId, descending: false, from: { created_at: time - 1, org_id: LAST_ORG }, through: earlier[1] };
+  return (await readCandidates(tx, stretch, [], 1)).length > 0;
 }
 
 async function readFilters(tx: Transaction, { orgId, types, objectType, objectId, webhookId }: FeedQuery) {
@@ -142,11 +153,11 @@ export async function readFeed(tx: Transaction, query: FeedQuery): Promise<Page<
   const list = `feed ${orgId ?? "all"} ${descending ? "desc" : "asc"}`;
   if (query.cursor !== undefined) {
     const [itsGeneration, created_at, org_id] = decodeCursor(query.cursor, list, "string", "number", "number");
-    if (itsGeneration !== generation || created_at < expired) {
-      const cause =
-        itsGeneration === generation
-          ? "Events after this cursor have passed the retention time."
-          : "The server was restored from a backup since this cursor was given out.";
+    const isLost = itsGeneration !== generation && !(await survives(tx, orgId, itsGeneration, created_at, expired));
+    if (isLost || created_at < expired) {
+      const cause = isLost
+        ? "The database was restored, or failed over, since this cursor was given out."
+        : "Events after this cursor have passed the retention time.";
       throw new Problem(
         "cursor_expired",
         `${cause} Some may have been missed: start again with \`created_since\`.`,

@@ -78,7 +78,149 @@ const describeKeys: Format = async ({ runScript }) => {
   `);
 };
 
+/** Where a publication takes in all tables, as for change capture, one without a key cannot be changed without this. */
+const identifyRows: Format = async ({ kind, runScript }) => {
+  if (kind === "postgres")
+    await runScript("alter table meta replica identity full; alter table signals replica identity full");
+};
+
+const FAILOVER = `
+  -- Release 0.1.0 gives no format, and so cannot take a lease again.
+  alter table servers add column format integer not null, add column renewed_at timestamptz not null default now();
+
+  -- The cluster, its timeline, and a table's object id, which a restored dump does not keep.
+  create function cluster_identity() returns text language plpgsql as $$
+  declare
+    copy text := 'inturn.meta'::regclass::oid;
+  begin
+    return format('%s %s %s', (pg_control_system()).system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8), copy);
+  exception when insufficient_privilege or feature_not_supported or object_not_in_prerequisite_state then
+    -- A standby has no timeline of its own to tell, and a managed service may keep it to itself.
+    return copy;
+  end $$;
+
+  -- alive_at is when a server last stopped cleanly, or stored the identity.
+  create table cluster (identity text primary key, alive_at timestamptz not null);
+  insert into cluster values (cluster_identity(), now());
+
+  create function check_database(known_format integer) returns void language plpgsql as $$
+  declare
+    stored record;
+  begin
+    select format, identity into stored from inturn.meta, inturn.cluster;
+    if stored.format > known_format then
+      raise exception 'The database has format %, and this Inturn knows formats up to %. Upgrade Inturn.',
+        stored.format, known_format using errcode = 'IN001';
+    elsif stored.identity <> inturn.cluster_identity() then
+      raise exception 'The database has failed over or been restored. Writes wait until a server has adopted it.'
+        using errcode = 'IN002';
+    end if;
+  end $$;
+`;
+
+const addFailover: Format = async ({ kind, runScript }) => {
+  await runScript("alter table meta add column earlier_generations text not null default '[]'");
+  if (kind === "postgres") await runScript(FAILOVER);
+};
+
+// It runs in each of the application's transactions. So it sends no NOTIFY, which makes commits take turns, and in the
+// usual case runs one statement: PL/pgSQL works out an expression without a subquery at a fraction of a statement's cost.
+const PUBLISH = String.raw`
+  create or replace function publish(
+    type text, data anycompatible, org text default null, object_type text default null, object_id text default null,
+    idempotency_key text default null, api_version text default null, id text default null
+  ) returns void language plpgsql security definer set search_path = inturn, pg_temp as $$
+  declare
+    body text;
+    fault text;
+  begin
+    -- Checked before any cast, since the cast of a caller's own type would run with this function's rights.
+    if pg_typeof(data) <> all ('{text,varchar,json,jsonb}'::regtype[]) then
+      raise exception 'inturn.publish: data must be json, jsonb or JSON text. Wrap it in to_json().'
+        using errcode = 'invalid_parameter_value';
+    end if;
+    body := btrim(data::text, E' \t\r\n');
+
+    fault := case
+      when type is null or type !~ '^[A-Za-z0-9_/:-]+(\.[A-Za-z0-9_/:-]+)*$' or length(type) > 255
+        then 'type must be dot-separated words of letters, digits, _, -, / and :, of at most 255 characters'
+      when starts_with(type, 'webhook.') then 'type must not start with webhook., which is kept for notices'
+      when body is null then 'data must not be SQL null; for JSON null pass ''null'''
+      when octet_length(body) > 1048576 then 'data is larger than the limit of 1 MiB'
+      when (object_type is null) <> (object_id is null) then 'object_type and object_id must be given together'
+      when id !~ '^[A-Za-z0-9_-]+$' or length(id) > 128 then 'id must be 1 to 128 letters, digits, _ or -'
+      when object_type = '' or length(object_type) > 255 then 'object_type must be 1 to 255 characters'
+      when object_id = '' or length(object_id) > 255 then 'object_id must be 1 to 255 characters'
+      when idempotency_key = '' or length(idempotency_key) > 255 then 'idempotency_key must be 1 to 255 characters'
+      when api_version = '' or length(api_version) > 255 then 'api_version must be 1 to 255 characters'
+    end;
+    if fault is null and octet_length(body) - octet_length(replace(replace(body, '[', ''), '{', '')) > 128 then
+      select 'data is nested deeper than the limit of 128' into fault from (
+        select sum(case when mark in ('[', '{') then 1 else -1 end) over (order by place) as depth
+        from unnest(string_to_array(
+          regexp_replace(regexp_replace(body, '"(?:[^"\\]|\\.)*"', '', 'g'), '[^][{}]+', '', 'g'), null
+        )) with ordinality as marks (mark, place)
+      ) as depths where depth > 128 limit 1;
+    end if;
+
+    -- The cast raises an error if the text is not JSON.
+    if fault is null and body::json is not null then
+      if org is null then
+        insert into outbox (org_id, event_id, type, api_version, object_type, object_id, idempotency_key, size, data)
+        select 1, id, type, api_version, object_type, object_id, idempotency_key, octet_length(body), body
+        where not exists (select from orgs where orgs.id > 1 and uid is not null);
+      else
+        insert into outbox (org_id, event_id, type, api_version, object_type, object_id, idempotency_key, size, data)
+        select orgs.id, publish.id, type, api_version, object_type, object_id, idempotency_key, octet_length(body), body
+        from orgs where uid = org;
+      end if;
+      if found then return; end if;
+      fault := case
+        when org is null then 'org is required, since there are several orgs' else format('org %L does not exist', org)
+      end;
+    end if;
+    raise exception 'inturn.publish: %.', fault using errcode = 'invalid_parameter_value';
+  end $$;
+`;
+
+const ENSURE_ORG = `
+  create function ensure_org(uid text, name text) returns void
+  language plpgsql security definer set search_path = inturn, pg_temp as $$
+  declare
+    at_ms bigint := extract(epoch from clock_timestamp()) * 1000;
+  begin
+    if uid is null or uid collate "C" !~ '^[!-~]([ -~]*[!-~])?$' or length(uid) > 255 then
+      raise exception 'inturn.ensure_org: uid must be 1 to 255 printable ASCII characters, with no space at either end.'
+        using errcode = 'invalid_parameter_value';
+    elsif name is null or length(name) not between 1 and 255 then
+      raise exception 'inturn.ensure_org: name must be 1 to 255 characters.' using errcode = 'invalid_parameter_value';
+    end if;
+    -- An insert would wait for whoever is changing the existing org, as each publish to it does.
+    if exists (select from orgs where orgs.uid = ensure_org.uid) then return; end if;
+    with created as (
+      insert into orgs (uid, name, admin_emails, allow_private, created_at) values (uid, name, '[]', 0, at_ms)
+      on conflict do nothing returning id
+    )
+    insert into audit (at, org_id, org, actor_name, action, target, fields)
+    select at_ms, id, uid, 'SQL role ' || session_user, 'org.created', uid, '[]' from created;
+  end $$;
+  revoke all on function ensure_org from public;
+`;
+
+const defineSqlFunctions: Format = async ({ kind, runScript }) => {
+  if (kind === "postgres") await runScript(PUBLISH + ENSURE_ORG);
+};
+
+/** The application cannot publish from this step until the commit, so it comes last. */
+const placeRejections: Format = async ({ runScript }) => {
+  await runScript(`
+    alter table outbox add column rejected_after bigint;
+    update outbox set rejected_after = rejected_at * 1000 - 1 where rejection is not null;
+  `);
+};
+
 const STEPS: Format[] = [
+  identifyRows,
   applyDeferredWrites,
   renameColumns,
   hideUrls,
@@ -86,7 +228,10 @@ const STEPS: Format[] = [
   addRuns,
   extendCatalog,
   describeKeys,
-  // The steps run in this order.
+  addFailover,
+  defineSqlFunctions,
+  // The steps run in this order. Add new ones above this line.
+  placeRejections,
 ];
 
 export const runs: Format = async (upgrade) => {

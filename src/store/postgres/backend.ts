@@ -1,13 +1,13 @@
 import { Problem } from "../../protocol/problem.js";
-import type { Backend } from "../backend.js";
-import type { Cipher } from "../core/cipher.js";
+import type { Backend, Supervisor } from "../backend.js";
 import { createMemory, type StoreConfig } from "../core/transaction.js";
-import { migrate } from "../formats/migrate.js";
 import { type Call, type Committed, isWrite, runOperation, type StoreOperationName } from "../operations.js";
 import { isQuery } from "../query-names.js";
 import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
-import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
+import { Database } from "./database.js";
+import { prepareDatabase } from "./migration.js";
+import { BEGIN_READ, BEGIN_WRITE, Pool } from "./pool.js";
 import { signalStatement } from "./signals.js";
 
 const POOL_SIZE = 6;
@@ -20,37 +20,21 @@ function beginFor(name: StoreOperationName): string {
     case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`;
 }
 
-/** Takes the migration lock until the transaction ends. True if the schema had no tables before. */
-export async function migrateSchema(query: Query, cipher: Cipher, now: number): Promise<boolean> {
-  await query(`select pg_advisory_xact_lock(${LOCKS.migration})`);
-  const { rows } = await query<{ has_schema: boolean; has_meta: boolean; encoding: string }>(`
-      select exists (select from pg_namespace where nspname = 'inturn') as has_schema,
-        exists (select from pg_tables where schemaname = 'inturn' and tablename = 'meta') as has_meta,
-        current_setting('server_encoding') as encoding`);
-  if (rows[0]?.encoding !== "UTF8")
-    throw new Error("INTURN_DATABASE_URL names a database whose encoding is not UTF8. Use one that is.");
-  if (!rows[0].has_schema) await query("create schema inturn");
-  await migrate({
-    kind: "postgres",
-    db: connectionOn(query).db,
-    runScript: query,
-    isEmpty: !rows[0].has_meta,
-    cipher,
-    now,
-  });
-  return !rows[0].has_meta;
-}
-
-export async function openPostgres(url: string, config: StoreConfig, now: number): Promise<Backend> {
-  const pool = new Pool(url, POOL_SIZE);
+export async function openPostgres(
+  { postgresUrl, supervisor }: { postgresUrl: string; supervisor?: Supervisor | undefined },
+  config: StoreConfig,
+  now: () => number,
+): Promise<Backend> {
+  const database = new Database(postgresUrl);
+  const pool = new Pool(database, POOL_SIZE);
   // Management calls and lists have connections of their own, so that a burst of them cannot starve sending.
-  const callersPool = new Pool(url, POOL_SIZE);
+  const callersPool = new Pool(database, POOL_SIZE);
   const memory = createMemory(config);
   let coordinator: Coordinator | undefined;
   try {
-    await pool.transact(BEGIN_WRITE, (query) => migrateSchema(query, memory.cipher, now).then(() => query("commit")));
+    await prepareDatabase(database, memory.cipher, now, supervisor);
   } catch (error) {
-    await pool.close();
+    await database.close();
     if (!(error instanceof Problem)) throw error;
     throw new Error(`INTURN_DATABASE_URL cannot be reached: ${(error.cause as Error).message}`);
   }
@@ -59,7 +43,7 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
     return (call.actor || isQuery(call.name) ? callersPool : pool).transact(beginFor(call.name), (query) =>
       runOperation(connectionOn(query), memory, call, (changes) => {
         onCommitting();
-        return query(`${signalStatement(changes, coordinator)} commit`).catch((error) => {
+        return query(`${signalStatement(changes, coordinator?.sender)} commit`).catch((error) => {
           coordinator?.mayHaveCommitted(changes);
           throw error;
         });
@@ -81,10 +65,11 @@ export async function openPostgres(url: string, config: StoreConfig, now: number
   return {
     run: (call) => (call.name === "append" ? runInTurn(call) : run(call)),
     async join(member) {
-      coordinator = new Coordinator(url, member, memory.cipher);
+      const forget = () => void Object.assign(memory, createMemory(config));
+      coordinator = new Coordinator({ database, member, cipher: memory.cipher, now, supervisor, forget });
       await coordinator.start();
       return coordinator;
     },
-    close: async () => void (await Promise.all([pool.close(), callersPool.close()])),
+    close: () => database.close(),
   };
 }

@@ -1,24 +1,36 @@
 import { randomUUID } from "node:crypto";
-import type { Member, Membership } from "../backend.js";
+import type { Member, Membership, Supervisor } from "../backend.js";
 import type { Cipher } from "../core/cipher.js";
 import { checkEncryptionKey } from "../core/encryption-key.js";
 import { Repeater } from "../core/repeater.js";
 import type { Changes } from "../core/transaction.js";
 import { connectionOn } from "./connection.js";
-import { endLease, renewLease, takeLease } from "./leases.js";
-import { listen } from "./listener.js";
-import { BEGIN_READ, BEGIN_WRITE, Pool, type Query } from "./pool.js";
+import type { Database } from "./database.js";
+import { adoptCluster } from "./failover.js";
+import { endLease, endStuckTransactions, renewLease, SHORTEST_LEASE_MS, takeLease } from "./leases.js";
+import { BEGIN_READ, BEGIN_UNCHECKED, BEGIN_WRITE, failedWith, Pool, type Query } from "./pool.js";
 import { readNews, toSignal, trimSignals } from "./signals.js";
 
 const RENEW_EVERY_MS = 600;
-const POLL_EVERY_MS = 500;
+/** News tends to be followed by more, so for a while after any the polls come quickly. */
+const POLL_EVERY_MS = { atRest: 200, afterNews: 10 };
+const QUICK_POLLS_LAST_MS = 2000;
+const END_STUCK_EVERY_MS = 1000;
 const TRIM_EVERY_MS = 30_000;
 /** Attempts start only within this long of a renewal. */
 const PROOF_LASTS_MS = 2000;
-/** Long enough to ride out a short stall of the database. */
-const SHORTEST_LEASE_MS = 12_000;
 /** These tables are tiny, and some of their queries have no index. */
 const ALLOW_SCANS = "set local enable_seqscan = on";
+
+export interface CoordinatorParts {
+  database: Database;
+  member: Member;
+  cipher: Cipher;
+  now(): number;
+  supervisor: Supervisor | undefined;
+  /** The lease is lost, perhaps to a failover that has undone commits which this server remembers. */
+  forget(): void;
+}
 
 /** Keeps this server's share of the slots, and passes on what other servers have changed. */
 export class Coordinator implements Membership {
@@ -40,14 +52,14 @@ export class Coordinator implements Membership {
   #provedAt = Number.NEGATIVE_INFINITY;
   #heardAt = Number.NEGATIVE_INFINITY;
   #snapshot: string | undefined;
-  #stopListening: (() => Promise<void>) | undefined;
+  #newsAt = Number.NEGATIVE_INFINITY;
+  private readonly member: Member;
 
-  constructor(
-    private readonly url: string,
-    private readonly member: Member,
-    private readonly cipher: Cipher,
-  ) {
-    this.#pool = new Pool(url, 3, 5000);
+  constructor(private readonly parts: CoordinatorParts) {
+    const { database, member } = parts;
+    this.member = member;
+    database.lease = this.lease;
+    this.#pool = new Pool(database, 3, 5000);
     this.#leaseMs = Math.max(SHORTEST_LEASE_MS, PROOF_LASTS_MS + member.attemptTimeoutMs);
   }
 
@@ -67,23 +79,18 @@ export class Coordinator implements Membership {
   }
 
   async start(): Promise<void> {
-    // Signals are followed from before the first slot is taken, so that nothing falls between the two.
-    await this.#poll()
-      .then(() => this.#renew())
-      .catch(async (error) => {
-        await this.#pool.close();
-        throw error;
-      });
-    const repeat = (everyMs: number, work: () => Promise<void>) =>
+    await this.#renew();
+    const repeat = (everyMs: number | (() => number), work: () => Promise<void>) =>
       new Repeater(everyMs, work, (error) => this.member.report(error));
-    const poller = repeat(POLL_EVERY_MS, () => this.#poll());
-    this.#renewer = repeat(RENEW_EVERY_MS, () => this.#renew());
+    const pollEveryMs = () =>
+      POLL_EVERY_MS[performance.now() - this.#newsAt < QUICK_POLLS_LAST_MS ? "afterNews" : "atRest"];
+    this.#renewer = repeat(RENEW_EVERY_MS, () => this.#renew().catch((error) => this.#afterFailedRenewal(error)));
     this.#repeaters.push(
-      poller,
       this.#renewer,
+      repeat(pollEveryMs, () => this.#poll()),
+      repeat(END_STUCK_EVERY_MS, () => this.#read((query) => endStuckTransactions(query, this.parts.database))),
       repeat(TRIM_EVERY_MS, () => this.#transact(trimSignals)),
     );
-    this.#stopListening = listen(this.url, () => poller.runSoon());
   }
 
   releaseAll(): void {
@@ -92,42 +99,61 @@ export class Coordinator implements Membership {
   }
 
   async leave(): Promise<void> {
-    await Promise.all([...this.#repeaters.map((repeater) => repeater.stop()), this.#stopListening?.()]);
+    await Promise.all(this.#repeaters.map((repeater) => repeater.stop()));
     this.#owned.clear();
     await this.#transact((query) => endLease(query, this.lease)).catch((error) => this.member.report(error));
-    await this.#pool.close();
   }
 
-  #transact<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
-    return this.#pool.transact(BEGIN_WRITE + ALLOW_SCANS, async (query) => {
+  #transact<Result>(work: (query: Query) => Promise<Result>, begin = BEGIN_WRITE): Promise<Result> {
+    return this.#pool.transact(begin + ALLOW_SCANS, async (query) => {
       const result = await work(query);
       await query("commit");
       return result;
     });
   }
 
+  /** Runs one statement in one round trip, since waking up is most of what a server at rest spends. */
+  async #read<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
+    const [result] = await this.#pool.transact(BEGIN_READ + ALLOW_SCANS, (query) =>
+      Promise.all([work(query), query("commit")]),
+    );
+    return result;
+  }
+
   async #poll(): Promise<void> {
     const askedAt = performance.now();
     const afterFailure = this.#pollFailed;
     this.#pollFailed = true;
-    // One round trip, since waking up is most of what a server at rest spends.
-    const [news] = await this.#pool.transact(BEGIN_READ + ALLOW_SCANS, (query) =>
-      Promise.all([readNews(query, this.sender, this.#snapshot, afterFailure), query("commit")]),
-    );
+    const since = this.#snapshot;
+    const news = await this.#read((query) => readNews(query, this.sender, since, afterFailure));
     this.#pollFailed = false;
+    // The poll for a new lease has overtaken this one, whose snapshot may be of a database that has failed over.
+    if (since !== this.#snapshot) return;
     this.#snapshot = news.snapshot;
+    if (news.changed.length + news.woken.length + news.orgsWithOutbox.length > 0) this.#newsAt = askedAt;
     this.member.apply(news);
     this.#heardAt = askedAt;
     if (news.orgsWithOutbox.length > 0) this.member.drain(news.orgsWithOutbox);
   }
 
+  async #afterFailedRenewal(error: unknown): Promise<void> {
+    const { supervisor, now } = this.parts;
+    if (failedWith(error, "newerFormat")) return supervisor?.halt(error.cause);
+    if (!failedWith(error, "clusterChanged")) throw error;
+    const news = await this.#transact((query) => adoptCluster(query, now()), BEGIN_UNCHECKED);
+    if (news) supervisor?.warn(news);
+    await this.#renew();
+  }
+
   async #renew(): Promise<void> {
+    // Signals are followed from before a lease's first slot is taken, so that nothing falls between the two.
+    if (this.#snapshot === undefined) await this.#poll();
     const askedAt = performance.now();
     const released = [...this.#releasing].filter(([, quiet]) => quiet).map(([slot]) => slot);
     const standing = await this.#transact(async (query) => {
       if (!this.#isTaken) {
         await takeLease(query, this.lease, this.#leaseMs);
-        await checkEncryptionKey(connectionOn(query).db, this.cipher);
+        await checkEncryptionKey(connectionOn(query).db, this.parts.cipher);
       }
       return renewLease(query, this.lease, this.#leaseMs, released, this.#isLeaving);
     });
@@ -158,10 +184,13 @@ export class Coordinator implements Membership {
   async #startAfresh(): Promise<void> {
     const expired = this.lease;
     this.lease = randomUUID();
+    this.parts.database.lease = this.lease;
     this.#provedAt = Number.NEGATIVE_INFINITY;
+    this.#snapshot = undefined;
     this.#owned.clear();
     this.#releasing.clear();
     this.member.abandon();
+    this.parts.forget();
     await this.#transact((query) => endLease(query, expired));
     await this.#renew();
   }

@@ -1,31 +1,43 @@
 import pg from "pg";
+import { setDeadline } from "../core/deadline.js";
 import { storeUnavailable } from "../core/errors.js";
-import { Client } from "./client.js";
+import { CURRENT_FORMAT } from "../formats/migrate.js";
+import type { Client } from "./client.js";
+import type { Database } from "./database.js";
 
-/** Bounds how long a frozen or cut-off server can hold a lock. */
-const IDLE_IN_TRANSACTION = "5s";
 const QUERY_TIMEOUT_MS = 20_000;
+/** A `begin` takes no time, so a connection that leaves it unanswered for this long is taken to be dead. */
+const BEGIN_TIMEOUT_MS = 2000;
+const WAIT_FOR_CLIENT_MS = 5000;
 /** A new connection is slow until it has read the catalogue, so a short lull must not close those that there are. */
 const KEEP_IDLE_MS = 120_000;
-/** Connections, resources, shutdowns, system errors, time-outs, and a server that has become a standby. */
-const UNAVAILABLE_CODES = /^(08|53|57|58|25P03|25006|55P03|40)/;
 
-// Every query is written for an index, and the planner's guesses about tables that fill and drain within seconds are
-// not to be trusted.
+/** The error codes that Inturn acts on. The last two are raised by the SQL function `check_database`. */
+export const CODES = { readOnly: "25006", lockTimeout: "55P03", newerFormat: "IN001", clusterChanged: "IN002" };
+/** Those, and connections, resources, shutdowns, system errors, time-outs and rollbacks. */
+const UNAVAILABLE_CODES = new RegExp(`^(${Object.values(CODES).join("|")}|08|53|57|58|25P03|40)`);
+
+// Each transaction makes its own settings, since a pooler may give the next one's session to another program.
 const SETTINGS = [
   "search_path = inturn",
-  `idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`,
+  // Frees the locks of a server that is frozen or cut off between two statements.
+  "idle_in_transaction_session_timeout = '5s'",
+  // Every query is written for an index, and the planner's guesses about tables that fill and drain within seconds
+  // are not to be trusted.
   "enable_seqscan = off",
   "enable_bitmapscan = off",
   "enable_hashjoin = off",
   "enable_mergejoin = off",
   "jit = off",
-];
-const setAll = (scope: "session" | "local") => SETTINGS.map((setting) => `set ${scope} ${setting};`).join("");
-const SET_LOCALLY = setAll("local");
+]
+  .map((setting) => `set local ${setting};`)
+  .join("");
 
-export const BEGIN_READ = "begin isolation level repeatable read read only;";
-export const BEGIN_WRITE = "begin isolation level read committed;";
+export const BEGIN_READ = `begin isolation level repeatable read read only;${SETTINGS}`;
+/** For migrations and the like, which must run where `BEGIN_WRITE` refuses. */
+export const BEGIN_UNCHECKED = `begin isolation level read committed;${SETTINGS}`;
+/** Fails if the format is newer than this release's, or if the database has failed over and may have lost commits. */
+export const BEGIN_WRITE = `${BEGIN_UNCHECKED} select check_database(${CURRENT_FORMAT});`;
 
 /** `prepare` is only for a statement that has one possible plan: one made while a table is small must suit it later. */
 type Statement = [text: string, values?: readonly unknown[], options?: { prepare: boolean }];
@@ -36,72 +48,96 @@ export interface Query {
   ahead(...statement: Statement): Promise<void>;
 }
 
-const statementNames = new Map<string, string>();
-
-function nameOf(text: string): string {
-  if (!statementNames.has(text)) statementNames.set(text, `inturn_${statementNames.size}`);
-  return statementNames.get(text) as string;
-}
-
-const types = new pg.TypeOverrides();
-// Every bigint here is a time, a count or an id, all far below 2^53.
-types.setTypeParser(pg.types.builtins.INT8, Number);
-
-export function connectionOptions(url: string): pg.ClientConfig {
-  return {
-    connectionString: url,
-    types,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 10_000,
-    connectionTimeoutMillis: 5000,
-    fallback_application_name: "inturn",
-  };
-}
-
 function translate(error: unknown): never {
-  const isFault = error instanceof pg.DatabaseError && !UNAVAILABLE_CODES.test(error.code ?? "");
+  const { message, code } = error as { message: string; code?: string };
+  const isFault = error instanceof pg.DatabaseError && !UNAVAILABLE_CODES.test(code ?? "");
   // The driver's own error may quote a row's values in its other fields.
-  const plain = new Error((error as Error).message || String((error as { code?: string }).code));
+  const plain = Object.assign(new Error(message || code), { code });
   throw isFault ? plain : storeUnavailable(plain);
 }
 
+/** Whether a transaction failed with one of `CODES`. */
+export function failedWith(error: unknown, code: keyof typeof CODES): error is Error & { cause: Error } {
+  return (error as { cause?: { code?: string } }).cause?.code === CODES[code];
+}
+
+/** Runs transactions on at most `size` connections. They close with their `Database`. */
 export class Pool {
-  readonly #pool: pg.Pool;
+  /** The one used last is at the end. */
+  readonly #idle: Client[] = [];
+  readonly #waiting = new Set<() => void>();
+  #running = 0;
 
   constructor(
-    url: string,
-    max: number,
+    private readonly database: Database,
+    private readonly size: number,
     private readonly queryTimeoutMs = QUERY_TIMEOUT_MS,
-  ) {
-    this.#pool = new pg.Pool({
-      ...connectionOptions(url),
-      Client,
-      max,
-      pipeline: true,
-      idleTimeoutMillis: KEEP_IDLE_MS,
-    });
-    // A broken connection also fails its query, or is simply replaced. Unheard, the event would end the process.
-    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
-  }
+  ) {}
 
   /** `begin` starts the transaction, and `work` commits it. If that throws, all that it did is undone. */
   async transact<Result>(begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
-    const client = (await this.#pool.connect().catch(translate)) as pg.PoolClient & Client;
-    let broken = false;
-    const send = (...[text, values, options]: Statement) => {
-      const name = options?.prepare && client.ownsSession ? nameOf(text) : undefined;
-      client.joinWrites();
+    if (this.#running < this.size) this.#running++;
+    else await this.#waitForTurn().catch(translate);
+    let client: Client | undefined;
+    try {
+      client = this.#takeIdle() ?? (await this.database.connect().catch(translate));
+      return await this.#transactOn(client, begin, work);
+    } finally {
+      if (client) this.#idle.push(client);
+      const [next] = this.#waiting;
+      if (next) next();
+      else this.#running--;
+    }
+  }
+
+  async closeIdle(): Promise<void> {
+    await Promise.all(this.#idle.splice(0).map((client) => client.end()));
+  }
+
+  #waitForTurn(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const start = () => {
+        this.#waiting.delete(start);
+        callOff();
+        resolve();
+      };
+      const callOff = setDeadline(WAIT_FOR_CLIENT_MS, () => {
+        this.#waiting.delete(start);
+        reject(new Error(`No database connection came free within ${WAIT_FOR_CLIENT_MS / 1000} s.`));
+      });
+      this.#waiting.add(start);
+    });
+  }
+
+  #takeIdle(): Client | undefined {
+    const idle = this.#idle;
+    while (idle[0] && performance.now() - idle[0].heardAt > KEEP_IDLE_MS) void idle.shift()?.end();
+    while (idle.at(-1)?.isOpen === false) idle.pop();
+    return idle.pop();
+  }
+
+  async #transactOn<Result>(client: Client, begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
+    const send = (...[text, values]: Statement) => {
       const answer = client
-        .query({ name, text, values, query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
+        .query({ text, values, query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
         .catch((error) => {
-          broken ||= !(error instanceof pg.DatabaseError) || error.severity !== "ERROR";
+          // A server that takes no writes may be the primary no longer. A new connection finds the one that is.
+          if (!(error instanceof pg.DatabaseError) || error.severity !== "ERROR" || error.code === CODES.readOnly)
+            client.destroy();
           return translate(error);
         });
       // It may fail while an earlier answer is still awaited.
       answer.catch(() => {});
       return answer;
     };
-    let unheard: Promise<unknown>;
+    const begunAt = performance.now();
+    const callOff = setDeadline(BEGIN_TIMEOUT_MS, () => {
+      client.destroy();
+      this.database.dropSilentSince(begunAt);
+    });
+    const mark = `;set local application_name = '${this.database.markOf(client)}';`;
+    let unheard: Promise<unknown> = send(begin.replace(";", mark));
+    unheard.then(callOff, callOff);
     const query: Query = async (...statement) => {
       const answer = send(...statement);
       await unheard;
@@ -112,22 +148,10 @@ export class Pool {
       unheard = send(...statement);
     };
     try {
-      if (client.ownsSession === undefined) {
-        const ownsSession = (await send("select pg_backend_pid() as pid")).rows[0].pid === client.processID;
-        if (ownsSession) await send(setAll("session"));
-        client.ownsSession = ownsSession;
-      }
-      unheard = send(client.ownsSession ? begin : begin.replace(";", `;${SET_LOCALLY}`));
       return await work(query);
     } catch (error) {
-      if (!broken) await send("rollback").catch(() => {});
+      if (client.isOpen) await send("rollback").catch(() => client.destroy());
       throw error;
-    } finally {
-      client.release(broken);
     }
-  }
-
-  close(): Promise<void> {
-    return this.#pool.end();
   }
 }

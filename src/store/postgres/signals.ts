@@ -1,11 +1,8 @@
-import { slotOf } from "../core/slots.js";
 import type { Changes } from "../core/transaction.js";
 import type { Query } from "./pool.js";
 
-export const CHANNEL = "inturn";
-
-// Each commit that concerns a lane leaves a row in `signals`, which every server reads by polling. NOTIFY only says
-// "poll now", so a lost notification, or a pooler that drops them all, costs time and nothing else.
+// Each commit that concerns a lane leaves a row in `signals`, which every server reads by polling. NOTIFY would be
+// quicker, but commits that notify take turns, fsync included, and a pooler passes notifications to the wrong clients.
 
 /** After a crash PostgreSQL gives out again the ids of its last transactions, if they had not reached the disk. */
 const REUSED_AFTER_CRASH = 1000;
@@ -17,16 +14,10 @@ export function toSignal({ changed, woken, handedOff }: Changes): Signal {
 }
 
 /** The SQL that tells other servers of a transaction's changes. It holds only numbers and the sender's own id. */
-export function signalStatement(
-  changes: Changes,
-  own: { sender: string; owns(slot: number): boolean } | undefined,
-): string {
+export function signalStatement(changes: Changes, sender = ""): string {
   const signal = toSignal(changes);
-  const ids = [...signal.changed, ...signal.woken];
-  if (ids.length === 0) return "";
-  const insert = `insert into signals (sender, changes) values ('${own?.sender ?? ""}', '${JSON.stringify(signal)}');`;
-  // NOTIFY makes commits take turns, so it is left out where no other server waits for the news.
-  return ids.every((id) => own?.owns(slotOf(id))) ? insert : `${insert} notify ${CHANNEL};`;
+  if (signal.changed.length + signal.woken.length === 0) return "";
+  return `insert into signals (sender, changes) values ('${sender}', '${JSON.stringify(signal)}');`;
 }
 
 export interface News extends Signal {
