@@ -38,7 +38,7 @@ const ROUTES: [string, Record<string, string[]> | undefined, number | number[], 
   ["DELETE /v1/rejected-events/:rejected", publishers, 404],
   ["PUT /v1/event-types/:name", { operator: [PUBLISH, ORGS] }, 200, {}],
   ["PUT /v1/event-types", { operator: [PUBLISH, ORGS] }, 204, { types: [] }],
-  ["DELETE /v1/event-types/:name", { operator: [PUBLISH, ORGS] }, [204, 404]],
+  ["DELETE /v1/event-types/:name", { operator: [PUBLISH, ORGS] }, 204],
   ["GET /v1/webhooks/events", anyKey, 200],
   ["GET /v1/webhook-events", readers, 200],
   ["GET /v1/webhook-events/:event", readers, 200],
@@ -91,6 +91,7 @@ describe.each(STORES)("on %s", (store) => {
   async function pathFor(template: string, org) {
     const made = { file: "none.js", rejected: 1, name: "declared" } as any;
     const needs = (...names: string[]) => names.some((name) => template.includes(`:${name}`));
+    if (needs("name")) await server.api.put(`/v1/event-types/${made.name}`, {});
     if (needs("org")) made.org = (await server.newOrg()).uid;
     if (needs("key")) made.key = (await addKey(org, "viewer", [READ])).id;
     if (needs("erasure")) made.erasure = (await org.post("/v1/erasures", { event_ids: ["none"] })).id;

@@ -10,6 +10,10 @@ const namesIn = async (api, prefix: string) =>
 describe.each(STORES)("on %s", (store) => {
   const server = shareServer(store);
 
+  test("the catalog starts empty", async () => {
+    expect(await server.api.get(CATALOG)).toEqual({ data: [], next_cursor: null, has_more: false });
+  });
+
   test("a declaration keeps its digits, and is enforced by them", async () => {
     const org = await server.newOrg();
     const texts = '"schema":{"maximum":9007199254740993},"example":1.10';

@@ -89,6 +89,7 @@ export async function listEventTypes(
   const { cursor, limit = DEFAULT_PAGE_SIZE } = query;
   const after = cursor === undefined ? "" : decodeCursor(cursor, "types", "string")[0];
   const names = await visibleNames(tx, query.orgId, after, PAST_ALL, limit + 1);
+  if (names.length === 0) return { data: [], next_cursor: null, has_more: false };
   const named = (wanted: string[]) =>
     tx.db
       .selectFrom("event_types")
@@ -99,7 +100,7 @@ export async function listEventTypes(
     .select(["name", size.as("size")])
     .execute();
   const fitting = takeFitting(sized, LIMITS.pageBytes, (row) => row.size).map((row) => row.name);
-  const rows = await named(fitting).selectAll().execute();
+  const rows = fitting.length > 0 ? await named(fitting).selectAll().execute() : [];
   const last = fitting.length < sized.length ? fitting.at(-1) : names.length > limit ? names[limit - 1] : undefined;
   return { data: rows.map(entryText), next_cursor: last ? encodeCursor("types", last) : null, has_more: !!last };
 }
@@ -111,6 +112,7 @@ async function touchCatalog(tx: Transaction): Promise<void> {
 
 /** Stores declarations that have been checked. Those that are as before leave no trace, as most in a deploy are. */
 export async function declareEventTypes(tx: Transaction, declarations: Declaration[]): Promise<void> {
+  if (declarations.length === 0) return;
   const names = declarations.map(({ name }) => name);
   const rows = await tx.db
     .selectFrom("event_types")
