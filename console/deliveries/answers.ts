@@ -29,7 +29,8 @@ export function isSuccess({ ok }: Outcome): boolean {
 }
 
 export function summarize({ status_code, error }: Omit<Outcome, "ok">): string {
-  return status_code === null ? (error ?? "Delivered") : `${status_code} ${PHRASES[status_code] ?? ""}`.trim();
+  if (error) return error;
+  return status_code === null ? "Delivered" : `${status_code} ${PHRASES[status_code] ?? ""}`.trim();
 }
 
 /** The likeliest cause of a failed attempt, and what to do about it. */

@@ -2,7 +2,7 @@ import type { Attempt, Delivery } from "../client/index.js";
 import type { Columns } from "./output.js";
 
 export function describeAnswer({ status_code, error }: Pick<Attempt, "status_code" | "error">): string {
-  return String(status_code ?? error ?? "delivered");
+  return String(error ?? status_code ?? "delivered");
 }
 
 export const deliveryColumns: Columns<Delivery> = {

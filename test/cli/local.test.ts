@@ -143,7 +143,7 @@ describe("listen", () => {
       { type: "b.unwanted", data: 0 },
       { type: "a.second", data: 2, object: { type: "o", id: "1" } },
     ]);
-    await listening.prints(/a\.first {2}no answer \(ECONNREFUSED\)/);
+    await listening.prints(/a\.first {2}The connection was refused/);
     const app = await localHttp(undefined, port);
     await listening.prints(/a\.second {2}204/);
 

@@ -3,26 +3,28 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { createResolver } from "#dist/delivery/network/resolver";
 
 const A = 1;
 const [SERVER_FAILURE, NO_SUCH_NAME] = [2, 3];
 
-/** A resolver on a loopback name server. `answer` gives an IPv4 address, an error code, or nothing to stay silent. */
+/** A resolver on a loopback name server. `answer` gives an IPv4 address, the bytes of an IPv6 one, an error code, or nothing to stay silent. */
 async function resolverWith(answer, { hosts = "", resolvConf = "" } = {}) {
   const asked: string[] = [];
-  const server = createSocket("udp4").on("message", (query, peer) => {
+  const server = createSocket("udp4").on("message", async (query, peer) => {
     const labels: string[] = [];
     let at = 12;
     for (; query[at] > 0; at += query[at] + 1) labels.push(query.toString("latin1", at + 1, at + 1 + query[at]));
     const [name, type] = [labels.join("."), query.readUInt16BE(at + 1)];
     if (type === A) asked.push(name);
-    const result = answer(name, type);
+    const result = await answer(name, type);
     if (result === undefined) return;
-    const found = typeof result === "string" && type === A;
+    const bytes = type === A ? typeof result === "string" && result.split(".").map(Number) : result;
+    const found = Array.isArray(bytes);
     const header = [query[0], query[1], 0x81, 0x80 | (Number(result) || 0), 0, 1, 0, Number(found), 0, 0, 0, 0];
-    const record = found ? [0xc0, 12, 0, A, 0, 1, 0, 0, 0, 0, 0, 4, ...result.split(".").map(Number)] : [];
+    const record = found ? [0xc0, 12, 0, type, 0, 1, 0, 0, 0, 0, 0, bytes.length, ...bytes] : [];
     server.send(Buffer.from([...header, ...query.subarray(12, at + 5), ...record]), peer.port, peer.address);
   });
   await once(server.bind(0, "127.0.0.1"), "listening");
@@ -53,6 +55,21 @@ test("a server that ignores IPv6 queries still gives its IPv4 answer, to every c
     ["192.0.2.1"],
   ]);
   expect(asked).toEqual(["a.test"]);
+});
+
+test.each([0, NO_SUCH_NAME])(
+  "an IPv6 address that comes well after an empty IPv4 answer (code %i) is used",
+  async (code) => {
+    const { resolve } = await resolverWith((_name, type) => (type === A ? code : delay(90, [...Array(15).fill(0), 1])));
+    expect(await resolve("a.test", false)).toEqual(["::1"]);
+  },
+);
+
+test("an IPv6 address that comes well after an IPv4 one is kept too", async () => {
+  const { resolve } = await resolverWith((_name, type) =>
+    type === A ? "10.0.0.1" : delay(90, [...Array(15).fill(0), 1]),
+  );
+  expect(await resolve("a.test", false)).toEqual(["10.0.0.1", "::1"]);
 });
 
 test("the hosts file and localhost need no name server", async () => {

@@ -1,14 +1,13 @@
-import { execFile, execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
+import { createServer as createHttp2Server, createSecureServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
 import { connect, createServer, Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import { Worker } from "node:worker_threads";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { type Authority, createAuthority } from "../support/certificates.js";
 import { freePort } from "../support/ports.js";
 import { programs } from "../support/programs.js";
 import { httpReceiver, listen, PUBLIC_ADDRESS, sender } from "./transport-support.js";
@@ -16,11 +15,15 @@ import { httpReceiver, listen, PUBLIC_ADDRESS, sender } from "./transport-suppor
 const resolve = async () => ["127.0.0.1"];
 
 /** Tunnels to the loopback port asked for, whatever the address, unless it is given a refusal. */
-async function startProxy({ refusal = "", server = createHttpServer() as any } = {}) {
+async function startProxy({
+  refusal = "" as string | ((authority: string) => string),
+  server = createHttpServer() as any,
+} = {}) {
   const requests: object[] = [];
   server.on("connect", (request, socket) => {
     requests.push({ url: request.url, authorization: request.headers["proxy-authorization"] });
-    if (refusal) return socket.end(`HTTP/1.1 ${refusal}\r\n\r\n`);
+    const refused = typeof refusal === "string" ? refusal : refusal(request.url);
+    if (refused) return socket.end(`HTTP/1.1 ${refused}\r\n\r\n`);
     const upstream = connect(Number(request.url.split(":").at(-1)), "127.0.0.1", () => {
       socket.write("HTTP/1.1 200 Connection established\r\n\r\n");
       socket.pipe(upstream).pipe(socket);
@@ -32,21 +35,13 @@ async function startProxy({ refusal = "", server = createHttpServer() as any } =
 }
 
 describe.skipIf(!programs.OpenSSL)("TLS", () => {
-  let folder;
-  const read = (name) => readFileSync(join(folder, name), "utf8");
-  const credentials = () => ({ key: read("host.key"), cert: read("host.pem") });
-  const trusting = (options = {}) => sender({ resolve, ca: read("ca.pem"), ...options });
+  let authority: Authority;
+  const credentials = () => authority.host;
+  const trusting = (options = {}) => sender({ resolve, ca: authority.ca, ...options });
 
   beforeAll(() => {
-    folder = mkdtempSync(join(tmpdir(), "inturn-tls-"));
-    const issue = (name, extra) => {
-      const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name}`;
-      const files = `-keyout ${name}.key -out ${name}.pem`;
-      execFileSync(programs.OpenSSL!, `${args} ${files} ${extra}`.split(" "), { cwd: folder, stdio: "pipe" });
-    };
-    issue("ca", "-addext keyUsage=keyCertSign");
-    issue("host", "-CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:hooks.example,DNS:localhost");
-    return () => rmSync(folder, { recursive: true });
+    authority = createAuthority();
+    return authority.remove;
   });
 
   function httpsReceiver(options = {}) {
@@ -86,7 +81,7 @@ describe.skipIf(!programs.OpenSSL)("TLS", () => {
       const transport = new Transport({ guard, timeoutMs: 10000, maxIdleSockets: 1 });
       const answer = await transport.send(transport.target("${url}", true), { headers: [], body: Buffer.from("{}") });
       process.stdout.write(answer.error ?? answer.responseBody);`;
-    const env = { NODE_EXTRA_CA_CERTS: join(folder, "ca.pem") };
+    const env = { NODE_EXTRA_CA_CERTS: authority.path("ca.pem") };
     const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { env });
     expect(stdout).toBe("localhost localhost new");
   });
@@ -128,6 +123,20 @@ describe.skipIf(!programs.OpenSSL)("TLS", () => {
   test("a port that speaks plain http is named", async () => {
     const { port } = await httpReceiver(() => {});
     expect((await trusting().send(`https://hooks.example:${port}/`)).error).toMatch(/does not speak TLS/);
+  });
+
+  const OLD = { minVersion: "TLSv1", maxVersion: "TLSv1.1", ciphers: "DEFAULT@SECLEVEL=0" };
+  test.each([
+    ["only HTTP/2", () => listen(createSecureServer(credentials())), /only HTTP\/2/],
+    ["only TLS 1.1", () => httpsReceiver(OLD), /older than 1\.2/],
+    ["a client certificate", () => httpsReceiver({ requestCert: true }), /wants a client certificate/],
+    ["one over TLS 1.2", () => httpsReceiver({ requestCert: true, maxVersion: "TLSv1.2" }), /wants a client cert/],
+  ])("a receiver that takes %s is explained", async (_name, start, words) => {
+    expect((await trusting().send(`https://hooks.example:${(await start()).port}/`)).error).toMatch(words);
+  });
+
+  test("a receiver of HTTP/2 without TLS is explained", async () => {
+    expect((await sender().send((await listen(createHttp2Server())).url)).error).toMatch(/only HTTP\/2/);
   });
 
   test("the deadline covers the handshake", async () => {
@@ -181,12 +190,26 @@ describe("a proxy", () => {
     ["never accepts", true, async () => ({ proxyUrl: "http://127.0.0.1", timeoutMs: 50, dial: () => new Socket() })],
     ["hangs up", true, async () => ({ proxyUrl: (await listen(createServer((socket) => socket.end()))).url })],
     ["wants other credentials", true, refusing("407 Who")],
+    ["is overloaded", true, refusing("429 Later")],
+    ["denies the host as Smokescreen does", false, refusing("407 No\r\nX-Smokescreen-Error: denied")],
     ["forbids the host", false, refusing("403 No")],
     ["cannot reach the host", false, refusing("503 Down")],
   ])("that %s is the sender's fault: %s", async (_name, ownFault, options) => {
     const answer = await sender(await options()).send("https://127.0.0.1/");
     expect(answer).toMatchObject({ statusCode: null, error: expect.stringContaining("proxy"), ownFault });
     expect(answer.error).not.toMatch(/127\.|user|p(@|%40)ss|example/);
+  });
+
+  test.each(["407 No", "400 No"])("that answers %s fails the attempt only while it serves others", async (status) => {
+    const { port, url } = await httpReceiver((_request, response) => response.end());
+    const denied = `http://127.0.0.2:${port}/`;
+    let isRefusingAll = false;
+    const refusal = (authority) => (isRefusingAll || denied.includes(authority) ? status : "");
+    const { send } = sender({ proxyUrl: (await startProxy({ refusal })).proxyUrl });
+    expect(await send(url)).toMatchObject({ statusCode: 200 });
+    expect(await send(denied)).toMatchObject({ error: expect.stringMatching(/does not allow/), ownFault: false });
+    isRefusingAll = true;
+    expect(await send(denied)).toMatchObject({ error: expect.stringMatching(/proxy refused/), ownFault: true });
   });
 
   test("that waits for a hanging host leaves the time-out to the webhook", async () => {

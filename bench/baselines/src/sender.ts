@@ -1,4 +1,4 @@
-import { type Target, Transport } from "../../../dist/delivery/destinations/http/transport.js";
+import { type RequestTarget, Transport } from "../../../dist/delivery/destinations/http/transport.js";
 import { AddressGuard } from "../../../dist/delivery/network/address-guard.js";
 import { createRequestBuilder, type RequestBuilder, type WireEvent } from "../../../dist/protocol/wire.js";
 
@@ -17,7 +17,7 @@ export interface Job {
 
 const guard = new AddressGuard({ allowNetworks: [process.env.INTURN_ALLOW_NETWORKS ?? ""], allowHttp: false });
 const transport = new Transport({ guard, timeoutMs: 10_000, maxIdleSockets: 1024 });
-const senders = new Map<string, { target: Target; build: RequestBuilder }>();
+const senders = new Map<string, { target: RequestTarget; build: RequestBuilder }>();
 
 /** Webhooks live in memory alone, so that no job pays for a look-up. */
 export function register({ id, url, secret }: Webhook) {

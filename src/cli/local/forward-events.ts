@@ -1,12 +1,17 @@
-import { request } from "undici";
+import { lookup } from "node:dns/promises";
 import type { EventOf } from "../../client/index.js";
 import { wait } from "../../client/wait.js";
 import { kindOfStatus } from "../../delivery/destinations/http/http-destination.js";
+import { Transport } from "../../delivery/destinations/http/transport.js";
+import { AddressGuard } from "../../delivery/network/address-guard.js";
 import type { TargetUrl } from "../../delivery/network/target-url.js";
 import { parseMicros } from "../../protocol/time.js";
-import type { RequestBuilder, WireEvent, WireRequest } from "../../protocol/wire.js";
+import type { RequestBuilder, WireEvent } from "../../protocol/wire.js";
 import { describeAnswer } from "../delivery-view.js";
 import { type Forwarded, RETRIES, RETRY_PAUSE_MS } from "./forwarding.js";
+
+/** Minutes, since the app may be standing at a breakpoint. */
+const ANSWER_WITHIN_MS = 300_000;
 
 export interface Forwarder {
   target: TargetUrl;
@@ -28,30 +33,27 @@ function toWireEvent(event: EventOf): WireEvent {
   };
 }
 
-/** Waits minutes for an answer, since the app may be standing at a breakpoint. */
-async function post({ target, signal }: Forwarder, { headers, body }: WireRequest) {
-  try {
-    const response = await request(target.url, { method: "POST", headers, body, signal, reset: true });
-    void response.body.dump().catch(() => {});
-    return { status_code: response.statusCode, error: null };
-  } catch (error) {
-    signal.throwIfAborted();
-    const { code, message } = error as NodeJS.ErrnoException;
-    return { status_code: null, error: `no answer (${code ?? message})` };
-  }
+/** The user chose the address, so any is allowed, and its name is looked up as their other programs would. */
+function createLocalTransport(): Transport {
+  const resolve = async (name: string) =>
+    (await lookup(name, { all: true }).catch(() => [])).map(({ address }) => address);
+  const guard = new AddressGuard({ allowNetworks: ["0.0.0.0/0", "::/0"], allowHttp: true, resolve });
+  return new Transport({ guard, timeoutMs: ANSWER_WITHIN_MS, maxIdleSockets: 0 });
 }
 
 /** An app that is not running uses up no retries: only its own refusals do. */
-async function deliver(forwarder: Forwarder, event: WireEvent, sequence: number): Promise<void> {
+async function deliver(forwarder: Forwarder, transport: Transport, event: WireEvent, sequence: number): Promise<void> {
+  const target = transport.target(forwarder.target.url, true);
   let refusals = 0;
   let reported: string | undefined;
   for (let number = 1; ; number++) {
     const attempt = { deliveryId: sequence, sequence, number, test: false, now: Date.now() };
-    const result = await post(forwarder, forwarder.buildRequest(event, attempt));
-    if (result.status_code !== null) refusals++;
+    const { statusCode, error } = await transport.send(target, forwarder.buildRequest(event, attempt));
+    forwarder.signal.throwIfAborted();
+    if (statusCode !== null) refusals++;
     const status =
-      kindOfStatus(result.status_code) === "delivered" ? "succeeded" : refusals > RETRIES ? "exhausted" : "retrying";
-    const answer = describeAnswer(result);
+      kindOfStatus(statusCode) === "delivered" ? "succeeded" : refusals > RETRIES ? "exhausted" : "retrying";
+    const answer = describeAnswer({ status_code: statusCode, error });
     if (status !== "retrying" || answer !== reported)
       forwarder.report({ event_id: event.id, type: event.type, status, answer });
     if (status !== "retrying") return;
@@ -62,9 +64,11 @@ async function deliver(forwarder: Forwarder, event: WireEvent, sequence: number)
 
 /** Posts each event in turn, as the server would, until the signal aborts. */
 export async function forwardEvents(events: AsyncIterable<EventOf>, forwarder: Forwarder): Promise<void> {
+  const transport = createLocalTransport();
+  forwarder.signal.addEventListener("abort", () => void transport.close());
   let sequence = 0;
   try {
-    for await (const event of events) await deliver(forwarder, toWireEvent(event), ++sequence);
+    for await (const event of events) await deliver(forwarder, transport, toWireEvent(event), ++sequence);
   } catch (error) {
     if (!forwarder.signal.aborted) throw error;
   }

@@ -29,14 +29,7 @@ export async function established<T extends Socket>(socket: T, event: string, si
 export function startTls(socket: Socket, host: string, options: ConnectionOptions): TLSSocket {
   const name = host.replace(/\.$/, "");
   const servername = isIP(name) ? undefined : name;
-  return connectTls({
-    ...options,
-    socket,
-    host: name,
-    servername,
-    ALPNProtocols: ["http/1.1"],
-    rejectUnauthorized: true,
-  });
+  return connectTls({ ...options, socket, host: name, servername, rejectUnauthorized: true });
 }
 
 function alternateFamilies(addresses: string[]): string[] {

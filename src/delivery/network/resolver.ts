@@ -20,8 +20,11 @@ export interface ResolverSources {
 
 const HOSTS_FILE = process.platform === "win32" ? `${process.env.SystemRoot}/System32/drivers/etc/hosts` : "/etc/hosts";
 const CACHE_MS = 5000;
-/** Some name servers never answer for IPv6, so that answer is not awaited for long (RFC 8305). */
-const IPV6_WAIT_MS = 50;
+/**
+ * Some name servers never answer for IPv6, so beside IPv4 addresses that answer is awaited only briefly. It gets a
+ * distant round trip, since the guard may refuse the IPv4 ones, or this machine may have no route to them.
+ */
+const IPV6_WAIT_MS = 300;
 
 /** Keeps an answer briefly and shares it while it is awaited. Failures are not kept. */
 function cached<T extends object>(max: number, load: (key: string) => Promise<T>): (key: string) => Promise<T> {

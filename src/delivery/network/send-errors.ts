@@ -10,19 +10,22 @@ export class SendError extends Error {
   }
 }
 
+export const STOPPING = new SendError("The sender stopped before an answer came.", true);
+export const ONLY_HTTP2 = "The server speaks only HTTP/2. Deliveries use HTTP/1.1: turn that on there too.";
+
 const CLOSED = "The connection was closed before an answer came.";
 const UNREACHABLE = "The host cannot be reached: there is no route to it.";
 const UNTRUSTED = "The TLS certificate is not from a trusted authority, or its intermediate certificates are missing.";
 const SELF_SIGNED = "The TLS certificate is self-signed. Use one from a trusted authority.";
 const NOT_TLS = "The server does not speak TLS on this port. Check the URL's scheme and port.";
-const NOT_HTTP = "The answer is not valid HTTP/1.1. Check the URL's scheme and port.";
+const OLD_TLS = "The server speaks only a TLS version older than 1.2, which is unsafe. Turn on TLS 1.2 or 1.3 there.";
+const REFUSED_CERTIFICATE = "The server does not accept the client certificate in this webhook's `tls`.";
 
 const EXPLANATIONS: Record<string, string> = {
   ECONNREFUSED: "The connection was refused: nothing listens on that port, or a firewall rejects it.",
   ECONNRESET: CLOSED,
   ECONNABORTED: CLOSED,
   EPIPE: CLOSED,
-  UND_ERR_SOCKET: CLOSED,
   ETIMEDOUT: "The connection timed out.",
   EHOSTUNREACH: UNREACHABLE,
   ENETUNREACH: UNREACHABLE,
@@ -38,14 +41,20 @@ const EXPLANATIONS: Record<string, string> = {
   UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
   ERR_SSL_WRONG_VERSION_NUMBER: NOT_TLS,
   ERR_SSL_PACKET_LENGTH_TOO_LONG: NOT_TLS,
-  UND_ERR_HEADERS_OVERFLOW: "The answer's headers are too large.",
-  UND_ERR_RES_CONTENT_LENGTH_MISMATCH: NOT_HTTP,
-};
-
-/** undici reports these as socket errors, and tells them apart only by message. */
-const UNEXPECTED_ANSWERS: Record<string, string> = {
-  "bad response": "The server sent 100 Continue, which was not asked for. It must answer with the final status.",
-  "bad upgrade": "The server tried to switch protocols. It must answer with a final status.",
+  ERR_SSL_UNSUPPORTED_PROTOCOL: OLD_TLS,
+  ERR_SSL_TLSV1_ALERT_PROTOCOL_VERSION: OLD_TLS,
+  ERR_SSL_TLSV1_ALERT_NO_APPLICATION_PROTOCOL: ONLY_HTTP2,
+  ERR_SSL_TLSV13_ALERT_CERTIFICATE_REQUIRED:
+    "The server wants a client certificate. Give this webhook one, with its key, in `tls`.",
+  // Before TLS 1.3 a server has no alert of its own for a missing certificate.
+  ERR_SSL_SSLV3_ALERT_HANDSHAKE_FAILURE:
+    "The server ended the TLS handshake. It wants a client certificate, which goes in this webhook's `tls`, or it offers only outdated ciphers.",
+  ERR_SSL_SSLV3_ALERT_CERTIFICATE_EXPIRED: "The client certificate in this webhook's `tls` has expired. Renew it.",
+  ERR_SSL_SSLV3_ALERT_BAD_CERTIFICATE: REFUSED_CERTIFICATE,
+  ERR_SSL_SSLV3_ALERT_CERTIFICATE_REVOKED: REFUSED_CERTIFICATE,
+  ERR_SSL_SSLV3_ALERT_CERTIFICATE_UNKNOWN: REFUSED_CERTIFICATE,
+  ERR_SSL_SSLV3_ALERT_UNSUPPORTED_CERTIFICATE: REFUSED_CERTIFICATE,
+  ERR_SSL_TLSV1_ALERT_UNKNOWN_CA: REFUSED_CERTIFICATE,
 };
 
 export function errorCode(error: unknown): string {
@@ -67,8 +76,7 @@ export function explain(error: unknown): SendError {
   if (error instanceof SendError) return error;
   const code = errorCode(error);
   if (isOutOfSockets(error)) return new SendError(`The sender has run out of sockets or ports (${code}).`, true);
-  const { name, message } = error as Error;
-  if (name === "HTTPParserError") return new SendError(NOT_HTTP);
-  const known = UNEXPECTED_ANSWERS[message] ?? EXPLANATIONS[code];
+  // OpenSSL 3.2 renamed these alerts.
+  const known = EXPLANATIONS[code.replace("SSL/TLS_ALERT", "SSLV3_ALERT")];
   return new SendError(known ?? `${/SSL|TLS|CERT/.test(code) ? "The TLS handshake" : "The request"} failed (${code}).`);
 }

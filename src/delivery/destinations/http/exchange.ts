@@ -1,16 +1,25 @@
-import type { Dispatcher } from "undici";
+import { validateHeaderName, validateHeaderValue } from "node:http";
 import type { WireRequest } from "../../../protocol/wire.js";
-import type { Connector, Progress, Target } from "../../network/connector.js";
-import { explain, isConnectionClosed, SendError } from "../../network/send-errors.js";
-import type { Connection, ConnectionPool } from "./connection-pool.js";
+import type { Connector, Route } from "../../network/connector.js";
+import { Deadline, type Progress, timedOut } from "../../network/deadline.js";
+import { explain, isConnectionClosed, type SendError } from "../../network/send-errors.js";
+import { AnswerReader } from "./answer-reader.js";
+import { bodyAsText, redirectError } from "./answer-text.js";
+import type { Borrower, ConnectionPool, PooledSocket } from "./connection-pool.js";
+
+export interface RequestTarget extends Route {
+  /** The request line, and the headers that every request to it has. */
+  head: string;
+  /** How much of an answer's body is kept. */
+  keptBytes: number;
+}
 
 export interface Answer {
   statusCode: number | null;
-  /** Why there is no status code. */
+  /** Why there is no status code, or where a redirect points. */
   error: string | null;
-  /** The first 4 KiB, as text that any store accepts. */
+  /** The start of the body, as text that any store accepts. */
   responseBody: string;
-  /** Read only from answers that are not 2xx. */
   retryAfter: string | undefined;
   durationMs: number;
   /** Inturn's own trouble, which is not counted against the webhook. */
@@ -24,166 +33,140 @@ export interface ExchangeContext {
   inFlight: Set<Exchange>;
 }
 
-const KEPT_BYTES = 4096;
-/** A response is read this far, and for this long, only so that its connection can be used again. */
-const MAX_BODY_BYTES = 64 * 1024;
+/** The status has decided by the time that the body begins, so a slow body is not waited for. */
 const MAX_BODY_MS = 1000;
 
-const AWAITED: Record<Progress["stage"], string> = {
-  lookup: "the host name to resolve",
-  proxy: "the sender's outgoing proxy",
-  connect: "the connection to open",
-  handshake: "the TLS handshake",
-  answer: "an answer",
-};
-
-function findRetryAfter(headers: Buffer[]): string | undefined {
-  const at = headers.findIndex((name, index) => index % 2 === 0 && name.toString().toLowerCase() === "retry-after");
-  return at === -1 ? undefined : headers[at + 1]?.toString();
+/** Throws on a header that would break the request's framing. */
+function requestHead(target: RequestTarget, { headers, body }: WireRequest): string {
+  let head = target.head;
+  for (let at = 0; at < headers.length; at += 2) {
+    const name = headers[at] as string;
+    const value = headers[at + 1] as string;
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+    head += `${name}: ${value}\r\n`;
+  }
+  return `${head}content-length: ${body.length}\r\n\r\n`;
 }
 
-/** One POST, from look-up to answer. It uses undici's raw callbacks, which spare it the parsing of headers. */
-export class Exchange implements Dispatcher.DispatchHandler, Progress {
+/** One POST, from look-up to answer. */
+export class Exchange implements Borrower, Progress {
   stage: Progress["stage"] = "answer";
   readonly #context: ExchangeContext;
-  readonly #target: Target;
-  readonly #request: WireRequest;
+  readonly #target: RequestTarget;
+  readonly #head: string;
+  readonly #body: Buffer;
+  readonly #reader: AnswerReader;
   readonly #startedAt = performance.now();
   /** Unset once the answer is given. */
   #resolve: ((answer: Answer) => void) | undefined;
-  #timer: NodeJS.Timeout;
+  #deadline: Deadline | undefined;
+  #isReadingBody = false;
   #opening: AbortController | undefined;
-  #connection: Connection | undefined;
-  #mayResend = false;
-  #statusCode: number | null = null;
-  #retryAfter: string | undefined;
-  #kept: Buffer | undefined;
-  #bodyBytes = 0;
+  #connection: PooledSocket | undefined;
+  #isConnectionReused = false;
 
-  constructor(context: ExchangeContext, target: Target, request: WireRequest, resolve: (answer: Answer) => void) {
+  constructor(
+    context: ExchangeContext,
+    target: RequestTarget,
+    request: WireRequest,
+    resolve: (answer: Answer) => void,
+  ) {
     this.#context = context;
     this.#target = target;
-    this.#request = request;
+    this.#head = requestHead(target, request);
+    this.#body = request.body;
+    this.#reader = new AnswerReader(target.keptBytes);
     this.#resolve = resolve;
-    this.#timer = setTimeout(Exchange.#reachDeadline, context.timeoutMs, this);
   }
 
-  /**
-   * A timer that fires late shows that this process was stalled, and the answer may be waiting unread. That is not
-   * the receiver's fault, so it gets that time back, and the sockets are read before it is judged.
-   */
-  static #reachDeadline(exchange: Exchange): void {
-    const lateMs = performance.now() - exchange.#startedAt - exchange.#context.timeoutMs;
-    const graceMs = Math.max(1, Math.min(lateMs, exchange.#context.timeoutMs));
-    setImmediate(() => {
-      if (exchange.#resolve && exchange.#statusCode === null)
-        exchange.#timer = setTimeout(Exchange.#timeOut, graceMs, exchange);
-    });
-  }
-
-  static #limitBody(exchange: Exchange): void {
-    if (!exchange.#resolve) return;
-    clearTimeout(exchange.#timer);
-    exchange.#timer = setTimeout(Exchange.#timeOut, MAX_BODY_MS, exchange);
-  }
-
-  static #timeOut(exchange: Exchange): void {
-    const message = `Timed out after ${exchange.#context.timeoutMs / 1000} s, waiting for ${AWAITED[exchange.stage]}.`;
-    exchange.abort(new SendError(message, exchange.stage === "proxy"));
-  }
-
-  start(): void {
+  start(remainingMs: number): void {
     this.#context.inFlight.add(this);
-    const idle = this.#context.pool.take(this.#target.poolKey);
-    this.#mayResend = idle !== undefined;
-    if (idle) this.#dispatch(idle);
-    else void this.#dispatchOnNewConnection();
+    this.#limitTo(remainingMs);
+    const idle = this.#context.pool.lend(this.#target.poolKey, this);
+    this.#isConnectionReused = idle !== undefined;
+    if (idle) this.#write(idle);
+    else void this.#writeOnNewConnection();
   }
 
   /** Ends the exchange and drops its socket. A status that has already come stands. */
   abort(error?: unknown): void {
     if (!this.#resolve) return;
     this.#opening?.abort();
-    this.#dropConnection();
-    this.#finish(this.#statusCode === null ? explain(error) : undefined);
+    if (this.#connection) this.#context.pool.destroy(this.#connection);
+    this.#finish(this.#reader.statusCode === null ? explain(error) : undefined);
   }
 
-  onConnect(): void {}
-
-  onResponseStarted(): void {
-    this.#mayResend = false;
+  onData(bytes: Buffer): void {
+    try {
+      if (this.#reader.read(bytes)) this.#complete();
+      else if (this.#reader.hasHeaders && !this.#isReadingBody) {
+        this.#isReadingBody = true;
+        this.#limitTo(MAX_BODY_MS);
+      }
+    } catch (error) {
+      this.abort(error);
+    }
   }
 
-  onHeaders(statusCode: number, headers: Buffer[]): boolean {
-    if (statusCode < 200 || !this.#resolve) return true;
-    this.#statusCode = statusCode;
-    if (statusCode >= 300) this.#retryAfter = findRetryAfter(headers);
-    // Most answers end in this same turn, and need no second timer.
-    process.nextTick(Exchange.#limitBody, this);
-    return true;
-  }
-
-  onData(chunk: Buffer): boolean {
-    if (this.#bodyBytes < KEPT_BYTES) this.#kept = this.#kept ? Buffer.concat([this.#kept, chunk]) : chunk;
-    this.#bodyBytes += chunk.length;
-    if (this.#bodyBytes > MAX_BODY_BYTES) this.abort();
-    return true;
-  }
-
-  onComplete(): void {
-    // TLS reports a finished write a turn late, and until then the pool would take the request for half sent.
-    if (this.#connection?.socket.writableLength) setImmediate(() => this.#release());
-    else this.#release();
-  }
-
-  #release(): void {
-    if (!this.#connection) return;
-    this.#context.pool.release(this.#connection);
+  onClose(error: unknown): void {
     this.#connection = undefined;
-    this.#finish(undefined);
-  }
-
-  onError(error: Error): void {
-    if (this.#resolve && this.#mayResend && isConnectionClosed(error)) {
-      this.#mayResend = false;
-      this.#dropConnection();
-      void this.#dispatchOnNewConnection();
+    // The receiver may have closed an idle connection just as the request went out, which is no failure of its own.
+    if (this.#isConnectionReused && this.#reader.bytesRead === 0 && isConnectionClosed(error)) {
+      this.#isConnectionReused = false;
+      void this.#writeOnNewConnection();
     } else this.abort(error);
   }
 
-  async #dispatchOnNewConnection(): Promise<void> {
+  #limitTo(ms: number): void {
+    this.#deadline?.cancel();
+    this.#deadline = new Deadline(ms, () => this.abort(timedOut(this.#context.timeoutMs, this)));
+  }
+
+  async #writeOnNewConnection(): Promise<void> {
     this.#opening = new AbortController();
     try {
       const socket = await this.#context.connector.open(this.#target, this, this.#opening.signal);
       this.#opening = undefined;
-      if (this.#resolve) this.#dispatch(this.#context.pool.adopt(socket, this.#target));
+      if (this.#resolve) this.#write(this.#context.pool.adopt(socket, this.#target.poolKey, this));
       else socket.destroy();
     } catch (error) {
       this.abort(error);
     }
   }
 
-  #dispatch(connection: Connection): void {
-    const { headers, body } = this.#request;
+  #write(connection: PooledSocket): void {
+    const { socket } = connection;
     this.stage = "answer";
     this.#connection = connection;
-    connection.client.dispatch({ method: "POST", path: this.#target.path, headers, body }, this);
+    socket.cork();
+    socket.write(this.#head, "latin1");
+    socket.write(this.#body);
+    socket.uncork();
   }
 
-  #dropConnection(): void {
-    if (this.#connection) this.#context.pool.destroy(this.#connection);
-    this.#connection = undefined;
+  #complete(): void {
+    // TLS reports a finished write a turn late, and until then the pool would take the request for half sent.
+    if (this.#connection?.socket.writableLength) setImmediate(() => this.#release());
+    else this.#release();
+  }
+
+  #release(): void {
+    if (!this.#connection || !this.#reader.isConnectionReusable) return this.abort();
+    this.#context.pool.release(this.#connection, this.#reader.keepAliveMs);
+    this.#finish(undefined);
   }
 
   #finish(failure: SendError | undefined): void {
-    clearTimeout(this.#timer);
+    const { statusCode, location, body, retryAfter } = this.#reader;
+    this.#deadline?.cancel();
+    this.#connection = undefined;
     this.#context.inFlight.delete(this);
     this.#resolve?.({
-      statusCode: this.#statusCode,
-      error: failure?.message ?? null,
-      // PostgreSQL's text cannot hold NUL.
-      responseBody: this.#kept?.toString("utf8", 0, KEPT_BYTES).replaceAll("\0", "\ufffd") ?? "",
-      retryAfter: this.#retryAfter,
+      statusCode,
+      error: failure?.message ?? redirectError(statusCode, location),
+      responseBody: body ? bodyAsText(body, this.#target.keptBytes) : "",
+      retryAfter,
       durationMs: Math.round(performance.now() - this.#startedAt),
       ownFault: failure?.ownFault ?? false,
     });

@@ -1,10 +1,9 @@
 import { parseRetryAfter } from "../../../protocol/retry-after.js";
-import { createRequestBuilder } from "../../../protocol/wire.js";
 import type { AttemptResult } from "../../../rules/attempt-result.js";
-import { requestHeaders } from "../../../rules/webhook-config.js";
 import type { DestinationConfig } from "../../../store/rows/webhook-rows.js";
 import type { Clock } from "../../clock.js";
 import type { Destination } from "../destination.js";
+import { requestBuilderFor } from "../request-builder.js";
 import type { Answer, Transport } from "./transport.js";
 
 export interface HttpContext {
@@ -37,19 +36,7 @@ export function openHttpDestination(
   { transport, userAgent, clock }: HttpContext,
   config: DestinationConfig,
 ): Destination {
-  const { publicId: webhookId, settings, secrets } = config;
-  const target = transport.target(secrets.target.url, config.allowPrivate);
-  const build = createRequestBuilder({
-    webhookId,
-    settings,
-    keys: secrets.keys,
-    headers: requestHeaders(secrets),
-    userAgent,
-  });
-  return {
-    async send({ deliveries: [{ id, sequence, attempts, event }], test, now }) {
-      const request = build(event, { deliveryId: id, sequence, number: attempts + 1, test, now });
-      return resultOf(await transport.send(target, request), clock.now());
-    },
-  };
+  const target = transport.target(config.secrets.target.url, config.allowPrivate);
+  const build = requestBuilderFor(config, userAgent);
+  return { send: async (attempt) => resultOf(await transport.send(target, await build(attempt)), clock.now()) };
 }

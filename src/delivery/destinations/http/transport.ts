@@ -1,11 +1,10 @@
 import type { WireRequest } from "../../../protocol/wire.js";
-import { Connector, type ConnectorOptions, type Target } from "../../network/connector.js";
-import { SendError } from "../../network/send-errors.js";
-import { endpointOf } from "../../network/target-url.js";
+import { Connector, type ConnectorOptions, type OwnTls, routeTo } from "../../network/connector.js";
+import { STOPPING } from "../../network/send-errors.js";
 import { ConnectionPool } from "./connection-pool.js";
-import { type Answer, Exchange, type ExchangeContext } from "./exchange.js";
+import { type Answer, Exchange, type ExchangeContext, type RequestTarget } from "./exchange.js";
 
-export type { Answer, Target };
+export type { Answer, RequestTarget };
 
 export interface TransportOptions extends ConnectorOptions {
   /** One deadline from the name's look-up to the final status and headers. */
@@ -13,16 +12,20 @@ export interface TransportOptions extends ConnectorOptions {
   maxIdleSockets: number;
 }
 
-const STOPPING = new SendError("The sender stopped before an answer came.", true);
+const KEPT_BYTES = 4096;
 
 /** Sends POSTs, each at once and on a connection of its own. The caller bounds how many are in flight. */
 export class Transport {
+  readonly connector: Connector;
+  readonly timeoutMs: number;
   readonly #context: ExchangeContext;
   #closed = false;
 
   constructor(options: TransportOptions) {
+    this.connector = new Connector(options);
+    this.timeoutMs = options.timeoutMs;
     this.#context = {
-      connector: new Connector(options),
+      connector: this.connector,
       pool: new ConnectionPool(options.maxIdleSockets),
       timeoutMs: options.timeoutMs,
       inFlight: new Set(),
@@ -30,20 +33,24 @@ export class Transport {
   }
 
   /** Takes the `url` that parseTargetUrl gave. A target holds no resources. */
-  target(url: string, allowPrivate: boolean): Target {
+  target(url: string, allowPrivate: boolean, tls?: OwnTls): RequestTarget {
     const parsed = new URL(url);
-    const { origin } = parsed;
-    // The guard runs once per connection, so one opened for a privileged org must serve no other.
-    const poolKey = `${allowPrivate ? "private" : "public"} ${origin}`;
-    return { ...endpointOf(parsed), origin, path: parsed.pathname + parsed.search, allowPrivate, poolKey };
+    return {
+      ...routeTo(parsed, allowPrivate, tls),
+      head: `POST ${parsed.pathname}${parsed.search} HTTP/1.1\r\nhost: ${parsed.host}\r\nconnection: keep-alive\r\n`,
+      keptBytes: KEPT_BYTES,
+    };
   }
 
-  /** Never rejects. By the time it resolves, the socket is idle or destroyed. */
-  send(target: Target, request: WireRequest): Promise<Answer> {
+  /**
+   * Rejects only on a header that cannot be sent. By the time it resolves, the socket is idle or destroyed. An attempt
+   * that makes several requests passes the time that it has left.
+   */
+  send(target: RequestTarget, request: WireRequest, remainingMs = this.timeoutMs): Promise<Answer> {
     return new Promise((resolve) => {
       const exchange = new Exchange(this.#context, target, request, resolve);
       if (this.#closed) exchange.abort(STOPPING);
-      else exchange.start();
+      else exchange.start(remainingMs);
     });
   }
 
