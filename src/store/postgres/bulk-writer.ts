@@ -62,7 +62,7 @@ function textOf(statements: BulkStatement[]): string {
     const step = `step${at} as (${toSql(statement, parameter)})`;
     parameter += statement.columns.length + statement.keys.length;
     return step;
-  })} select`;
+  })} select true as written`;
   return texts.text;
 }
 

@@ -58,7 +58,7 @@ export function connectionOn(query: Query): Connection {
     },
     async holdLease(lease) {
       const held = await query(
-        "select from servers where id = $1 and expires_at > clock_timestamp() for key share",
+        "select id from servers where id = $1 and expires_at > clock_timestamp() for key share",
         [lease],
         { prepare: true },
       );

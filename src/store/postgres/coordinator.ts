@@ -190,6 +190,7 @@ export class Coordinator implements Membership {
     this.#owned.clear();
     this.#releasing.clear();
     this.member.abandon();
+    this.parts.database.plans.forget();
     this.parts.forget();
     await this.#transact((query) => endLease(query, expired));
     await this.#renew();

@@ -1,10 +1,12 @@
 import { Client } from "./client.js";
+import { StoredPlans } from "./stored-plans.js";
 import { explainFailure, type Host, hostsOf } from "./url.js";
 
 /** Where the database is, and every connection that this process has to it, whichever pool holds it. */
 export class Database {
   /** The lease that transactions are marked with, once this server has one. */
   lease: string | undefined;
+  readonly plans = new StoredPlans();
   /** The host that answered last comes first. */
   #hosts: Host[];
   /** Each open connection, with a number that is never given out again. */

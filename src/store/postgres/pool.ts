@@ -17,6 +17,8 @@ export const CODES = { readOnly: "25006", lockTimeout: "55P03", newerFormat: "IN
 /** Those, and connections, resources, shutdowns, system errors, time-outs and rollbacks. */
 const UNAVAILABLE_CODES = new RegExp(`^(${Object.values(CODES).join("|")}|08|53|57|58|25P03|40)`);
 
+const NO_SUCH_FUNCTION = "42883";
+
 // Each transaction makes its own settings, since a pooler may give the next one's session to another program.
 const SETTINGS = [
   "search_path = inturn",
@@ -39,7 +41,7 @@ export const BEGIN_UNCHECKED = `begin isolation level read committed;${SETTINGS}
 /** Fails if the format is newer than this release's, or if the database has failed over and may have lost commits. */
 export const BEGIN_WRITE = `${BEGIN_UNCHECKED} select check_database(${CURRENT_FORMAT});`;
 
-/** `prepare` is only for a statement that has one possible plan: one made while a table is small must suit it later. */
+/** `prepare` keeps the plan. It is only for a statement with one possible plan: one made for a small table must last. */
 type Statement = [text: string, values?: readonly unknown[], options?: { prepare: boolean }];
 
 export interface Query {
@@ -117,17 +119,29 @@ export class Pool {
   }
 
   async #transactOn<Result>(client: Client, begin: string, work: (query: Query) => Promise<Result>): Promise<Result> {
-    const send = (...[text, values]: Statement) => {
+    const { plans } = this.database;
+    const send = (...[text, values = [], options]: Statement) => {
+      const call = options?.prepare ? plans.callFor(text) : undefined;
       const answer = client
-        .query({ text, values, query_timeout: this.queryTimeoutMs } as pg.QueryConfig)
+        .query({
+          text: call ?? text,
+          values: values as unknown[],
+          query_timeout: this.queryTimeoutMs,
+        } as pg.QueryConfig)
         .catch((error) => {
           // A server that takes no writes may be the primary no longer. A new connection finds the one that is.
           if (!(error instanceof pg.DatabaseError) || error.severity !== "ERROR" || error.code === CODES.readOnly)
             client.destroy();
-          return translate(error);
+          if (!call || error.code !== NO_SUCH_FUNCTION) return translate(error);
+          plans.forget();
+          throw storeUnavailable(new Error(error.message));
         });
+      const count = ({ fields }: pg.QueryResult) =>
+        plans.countUse(text, values.length, fields, (sql) =>
+          this.transact(BEGIN_WRITE, (own) => own(`${sql}; commit`)),
+        );
       // It may fail while an earlier answer is still awaited.
-      answer.catch(() => {});
+      answer.then(options?.prepare && !call ? count : undefined, () => {});
       return answer;
     };
     const begunAt = performance.now();
