@@ -6,7 +6,7 @@ import { importing } from "./importing.js";
 import { publishInterfaces } from "./interfaces.js";
 import { longReader, longRun } from "./long-running.js";
 import { hangingWebhooks, idleWebhooks, stuckObject } from "./neighbours.js";
-import { durableInbox, verifying } from "./receiving.js";
+import { batchedInbox, durableInbox, verifying } from "./receiving.js";
 import { stored } from "./stored.js";
 
 /** Scenarios by group. Either kind of name selects on the command line. */
@@ -41,5 +41,5 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     import: importing,
     interfaces: publishInterfaces,
   },
-  receiver: { verify: verifying, inbox: durableInbox },
+  receiver: { verify: verifying, inbox: durableInbox, "inbox-batches": batchedInbox },
 };

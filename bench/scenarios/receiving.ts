@@ -1,10 +1,16 @@
-import { measureInbox } from "../receiver/inbox.js";
+import pg from "pg";
+import { openPostgres } from "../contenders/storage.js";
+import { measureBatches, measureInbox } from "../receiver/inbox.js";
 import { measureVerify } from "../receiver/verify.js";
 import { formatNumber } from "../report/markdown.js";
 import { Table } from "../report/table.js";
 import type { Scenario } from "../trial.js";
 
 const RATIO = "Ratio";
+const BATCH_SIZE = 100;
+
+const objectsLabel = (objects: number) =>
+  objects > 0 ? `${formatNumber(objects)} objects` : "No objects, so one queue";
 
 export const verifying: Scenario = async (trial) => {
   const table = new Table("Verifying", "Verifications a second. Both check the same bytes and parse them as JSON.");
@@ -23,7 +29,7 @@ export const durableInbox: Scenario = async (trial) => {
   );
   for (const objects of [1000, 0]) {
     const result = await measureInbox({ count: trial.scaled(15_000), objects, rounds: trial.options.rounds });
-    const row = objects > 0 ? `${formatNumber(objects)} objects` : "No objects, so one queue";
+    const row = objectsLabel(objects);
     table.add(row, {
       "Inturn, answered": result.inturnAnswered,
       "Inturn, also handled": result.inturn,
@@ -31,6 +37,34 @@ export const durableInbox: Scenario = async (trial) => {
       [RATIO]: result.ratio,
     });
     table.require(row, RATIO, { atLeast: 2 });
+  }
+  return [table];
+};
+
+async function emptied(url: string | undefined) {
+  const client = new pg.Client(url);
+  await client.connect();
+  await client.query("drop schema public cascade; create schema public").finally(() => client.end());
+  return url;
+}
+
+export const batchedInbox: Scenario = async (trial) => {
+  const table = new Table(
+    "Batches into a durable inbox",
+    `1 KB events a second, in batches of ${BATCH_SIZE} that come one at a time.`,
+  );
+  const cluster = (await openPostgres(trial)).environment.INTURN_DATABASE_URL;
+  for (const store of ["SQLite", "PostgreSQL"]) {
+    const count = Math.ceil(trial.scaled(store === "SQLite" ? 30_000 : 10_000) / BATCH_SIZE) * BATCH_SIZE;
+    for (const objects of [1000, 0]) {
+      const row = `${store}: ${objectsLabel(objects).toLowerCase()}`;
+      for (let round = 0; round < trial.options.rounds; round++) {
+        const inbox = store === "SQLite" ? undefined : await emptied(cluster);
+        const { answered, handled } = await measureBatches({ count, objects, batchSize: BATCH_SIZE, inbox });
+        table.add(row, { Answered: answered, "Also handled": handled });
+      }
+      table.require(row, "Also handled", { atLeast: 10_000 });
+    }
   }
   return [table];
 };
