@@ -1,45 +1,21 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Webhook } from "standardwebhooks";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { startProgram } from "../cli/run-cli.js";
 import { codeBlocks } from "../client/user-project.js";
 import { freePort } from "../support/ports.js";
 import { startSink } from "../support/sink.js";
+import { compileAndRun, manifest, NODE_TYPES, projectWith, readJson, run, tarballOf } from "./npm.js";
 
-const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
-const manifest = readJson("package.json");
-const scratch = mkdtempSync(join(tmpdir(), "inturn-package-"));
-const tarball = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
-
-function run(cwd: string, program: string, ...args: string[]) {
-  const env = { ...process.env, npm_config_better_sqlite3_local_prebuilds: scratch };
-  const { status, stdout, stderr } = spawnSync(program, args, { cwd, env, encoding: "utf8" });
-  expect(status, `${program} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
-  return stdout;
-}
-
-/** better-sqlite3's install script takes this in place of a download, or of minutes of compiling at each install. */
-function offerPrebuiltSqlite() {
-  const { version } = readJson("node_modules/better-sqlite3/package.json");
-  const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
-  run("node_modules/better-sqlite3", "tar", "-czf", join(scratch, name), "build/Release/better_sqlite3.node");
-}
-
-let packed: string[];
-
-beforeAll(() => {
-  offerPrebuiltSqlite();
-  run(".", "npm", "pack", "--pack-destination", scratch);
-  packed = run(".", "tar", "-tzf", tarball)
-    .trim()
-    .split("\n")
-    .map((path) => path.replace("package/", ""));
-});
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+const tarball = tarballOf("inturn");
+const packed = run(".", "tar", "-tzf", tarball)
+  .trim()
+  .split("\n")
+  .map((path) => path.replace("package/", ""));
+/** Fastify's own dependency, held at the last release whose `cookie` runs on Node 20. */
+const HELD_BACK = ["light-my-request"];
 
 test("publint finds nothing", () => {
   run(".", "node_modules/.bin/publint", "run", tarball, "--strict");
@@ -61,24 +37,26 @@ test("the dependencies are the packages that the built code imports", () => {
     ])
     .map(([, name]) => name);
   const declared = Object.keys(manifest.dependencies).filter((name) => !name.startsWith("@types/"));
-  expect(new Set(imported)).toEqual(new Set(declared));
+  expect(new Set([...imported, ...HELD_BACK])).toEqual(new Set(declared));
 });
 
 test.each(["package-lock.json", "bench/baselines/package-lock.json"])("%s names no registry", (path) => {
-  expect(Object.values<{ resolved?: string }>(readJson(path).packages).filter((one) => one.resolved)).toEqual([]);
+  expect(
+    Object.values<{ resolved?: string; link?: true }>(readJson(path).packages).filter(
+      (one) => one.resolved && !one.link,
+    ),
+  ).toEqual([]);
 });
 
 describe.each([
   ["a tarball", `file:${tarball}`],
   ["the last commit's git URL", `git+${pathToFileURL(resolve("."))}`],
 ])("installed from %s", (_, source) => {
-  const cwd = mkdtempSync(join(scratch, "project-"));
+  let cwd: string;
 
   beforeAll(() => {
     const approvals = JSON.parse(codeBlocks("README.md", "json")[0].replace(/file:[^"]+/, source));
-    const devDependencies = { "@types/node": manifest.devDependencies["@types/node"] };
-    writeFileSync(join(cwd, "package.json"), JSON.stringify({ type: "module", devDependencies, ...approvals }));
-    run(cwd, "npm", "install", "--prefer-offline", "--strict-allow-scripts", source);
+    cwd = projectWith([source], { ...NODE_TYPES, ...approvals });
   });
 
   test("the command serves the console, and delivers a signed event", async () => {
@@ -99,10 +77,6 @@ describe.each([
   });
 
   test("each entry imports, with types that check", () => {
-    const compilerOptions = { strict: true, module: "nodenext", target: "es2023", types: ["node"] };
-    writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions }));
-    writeFileSync(join(cwd, "main.ts"), readFileSync("test/package/entries.fixture.ts"));
-    run(cwd, resolve("node_modules/.bin/tsc"));
-    expect(run(cwd, process.execPath, "main.js")).toBe("function,function,function,function\n");
+    expect(compileAndRun(cwd, "test/package/entries.fixture.ts")).toBe("function,function,function,function\n");
   });
 });

@@ -16,15 +16,26 @@ export interface DeadRow {
   finished_at: number;
 }
 
-/** Loads only the database library that is needed. */
+/** `inturn-receiver` comes with neither database's package, so that a user installs only the one in use. */
+function explainMissing(name: string, database: string) {
+  return (cause: NodeJS.ErrnoException): never => {
+    if (cause.code !== "ERR_MODULE_NOT_FOUND") throw cause;
+    throw new Error(`On ${database} it needs the package ${name}. Run: npm install ${name}`, { cause });
+  };
+}
+
 export async function openInbox<Db>(location: string, concurrency: number, longestClaimMs: number): Promise<Inbox<Db>> {
   let driver: Driver<unknown> | undefined;
   try {
     if (POSTGRES_URL.test(location)) {
-      const postgres = new (await import("./postgres.js")).PostgresDriver(location, concurrency, longestClaimMs);
+      const { PostgresDriver } = await import("./postgres.js").catch(explainMissing("pg", "PostgreSQL"));
+      const postgres = new PostgresDriver(location, concurrency, longestClaimMs);
       driver = postgres;
       await postgres.migrate();
-    } else driver = new (await import("./sqlite.js")).SqliteDriver(location);
+    } else {
+      const { SqliteDriver } = await import("./sqlite.js").catch(explainMissing("better-sqlite3", "SQLite"));
+      driver = new SqliteDriver(location);
+    }
     return new Inbox(driver as Driver<Db>);
   } catch (cause) {
     await driver?.close();
