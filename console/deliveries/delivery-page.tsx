@@ -27,6 +27,7 @@ function AttemptEntry({ attempt }: { attempt: Attempt }) {
       </Group>
       <p className="muted small">
         Attempt {attempt.number} · <Moment time={attempt.at} />
+        {attempt.batch_size > 1 && ` · in a batch of ${attempt.batch_size}`}
       </p>
       <ResponseBody answer={attempt} />
     </Stack>

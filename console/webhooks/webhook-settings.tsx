@@ -9,7 +9,7 @@ import { Moment } from "../ui/time.js";
 import { ORDERING_CHOICES } from "./form/choices.js";
 
 export function WebhookSettings({ webhook }: { webhook: Webhook }) {
-  const { ordering, filter, headers } = webhook;
+  const { ordering, batch, filter, headers } = webhook;
   const { legacySignature, names } = headerLayout(webhook);
   return (
     <div className="columns">
@@ -31,11 +31,13 @@ export function WebhookSettings({ webhook }: { webhook: Webhook }) {
           of={{
             Order: ORDERING_CHOICES[ordering].label,
             "In flight": ordering !== "strict" && `Up to ${webhook.max_in_flight}`,
+            Batches:
+              batch && `Up to ${batch.max_events} events${batch.max_bytes ? ` and ${batch.max_bytes} bytes` : ""}`,
             "Rate limit": webhook.rate_limit ? `${webhook.rate_limit} a second` : "None",
             Retries: webhook.retry_schedule?.join(", ") ?? "The server's schedule",
             Format: `${capitalize(webhook.format)}, ${webhook.payload} payload`,
             "Second signature": legacySignature ? <code>{legacySignature.header}</code> : "None",
-            "Event headers": <CodeList items={Object.values(names)} />,
+            "Event headers": !batch && <CodeList items={Object.values(names)} />,
             "Own headers": headers && Object.keys(headers).length > 0 && <CodeList items={Object.keys(headers)} />,
           }}
         />

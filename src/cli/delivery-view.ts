@@ -19,6 +19,7 @@ export const deliveryColumns: Columns<Delivery> = {
 export const attemptColumns: Columns<Attempt> = {
   ATTEMPT: (attempt) => attempt.number,
   AT: (attempt) => attempt.at,
+  BATCH: (attempt) => attempt.batch_size,
   MS: (attempt) => attempt.duration_ms,
   ANSWER: describeAnswer,
   BODY: (attempt) => attempt.response_body || null,

@@ -17,6 +17,8 @@ function header(text: string, earlier: Record<string, string> | typeof CLEARED =
   return { ...(earlier || {}), [name]: value.trim() };
 }
 
+const batch = (text: string) => (text.trim().startsWith("{") ? jsonValue(text) : { max_events: wholeNumber(text) });
+
 function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option> {
   const clearable = (flags: string, description: string, parse?: (text: string) => unknown) =>
     new Option(flags, `${description}, or none`).argParser(orNone(parse));
@@ -32,7 +34,12 @@ function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option>
     header_prefix: clearable("--header-prefix <prefix>", "the start of Inturn's header names"),
     ordering: choice("--ordering <ordering>", "which deliveries wait for each other", ["strict", "per_object", "none"]),
     max_in_flight: new Option("--max-in-flight <count>", "attempts at once, if not strict").argParser(wholeNumber),
-    rate_limit: clearable("--rate-limit <rate>", "deliveries a second", decimalNumber),
+    batch: clearable(
+      "--batch <size>",
+      `events in one request: 100, or '{"max_events": 100, "max_bytes": 65536}'`,
+      batch,
+    ),
+    rate_limit: clearable("--rate-limit <rate>", "requests a second", decimalNumber),
     retry_schedule: clearable("--retry-schedule <pauses>", "its own pauses, such as 1m,2h", commaList),
     filter: clearable("--filter <json>", `conditions such as '{"data.amount": {"$gt": 100}}'`, jsonValue),
     headers: new Option("--header <header>", "'Name: value', once for each header, or none").argParser(header),

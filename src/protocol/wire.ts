@@ -1,8 +1,10 @@
+import { hash } from "node:crypto";
 import { decodeAnySecret } from "./secret-format.js";
 import { type SigningKey, type SigningKeys, stillValid } from "./secrets.js";
 import { legacySigner, type Signer, standardSigner } from "./signers.js";
 import { bodyText, sentType, type WireEvent } from "./wire-body.js";
 import {
+  BATCH_ID_PREFIX,
   type HeaderLayout,
   headerLayout,
   isReservedHeader,
@@ -42,6 +44,12 @@ export interface WireRequest {
 
 export type RequestBuilder = (event: WireEvent, attempt: WireAttempt) => WireRequest;
 
+/** Takes the deliveries in order. `id` is a delivery's own, not its event's. */
+export type BatchBuilder = (
+  items: readonly { id: number; sequence: number; event: WireEvent }[],
+  attempt: Pick<WireAttempt, "test" | "now">,
+) => WireRequest;
+
 function signatureHeaders(keys: SigningKey[], webhookId: string, { legacySignature, svix }: HeaderLayout) {
   const headers: { name: string; sign: Signer }[] = [];
   const standard = standardSigner(keys, webhookId, svix ? decodeAnySecret : undefined);
@@ -76,22 +84,43 @@ function customHeaders(headers: Record<string, string>, layout: HeaderLayout): s
   return [...byName].flatMap(([name, header]) => (isReservedHeader(name) || ours.includes(name) ? [] : header));
 }
 
-/** Does once all the work that depends on the webhook alone. */
-export function createRequestBuilder(options: RequestBuilderOptions): RequestBuilder {
-  const { webhookId, settings } = options;
-  const layout = headerLayout(settings);
-  const { names } = layout;
+/** Gives the function that adds to a body the headers that do not depend on its events: the fixed and the signed. */
+function createSealer(options: RequestBuilderOptions, layout: HeaderLayout) {
   const fixed = ["Content-Type", "application/json", "User-Agent", options.userAgent];
   fixed.push(...customHeaders(options.headers, layout));
-  const signaturesAt = signaturesByTime(options.keys, webhookId, layout);
+  const signaturesAt = signaturesByTime(options.keys, options.webhookId, layout);
+  return (id: string, text: string, now: number): WireRequest => {
+    const body = Buffer.from(text);
+    const timestamp = String(Math.floor(now / 1000));
+    const headers = [...fixed, "webhook-id", id, "webhook-timestamp", timestamp];
+    for (const { name, sign } of signaturesAt(now)) headers.push(name, sign(id, timestamp, body));
+    if (layout.svix) headers.push(SVIX_HEADERS.id, id, SVIX_HEADERS.timestamp, timestamp);
+    if (layout.names.timestamp) headers.push(layout.names.timestamp, timestamp);
+    return { headers, body };
+  };
+}
+
+/** As `createRequestBuilder`, for a webhook with `batch`: the body is an array of the bodies that its events would have. */
+export function createBatchBuilder(options: RequestBuilderOptions): BatchBuilder {
+  const { webhookId, settings } = options;
+  const seal = createSealer(options, headerLayout(settings));
+  return (items, { test, now }) => {
+    // Delivery ids are never reused. Test sends all have 0, and differ by their event's id.
+    const digest = hash("sha256", `${webhookId} ${items[0]?.event.id} ${items.map(({ id }) => id)}`).slice(0, 32);
+    const bodies = items.map(({ event, sequence }) => bodyText(settings, event, sequence, test));
+    return seal(BATCH_ID_PREFIX + digest, `[${bodies.join(",")}]`, now);
+  };
+}
+
+/** Does once all the work that depends on the webhook alone. */
+export function createRequestBuilder(options: RequestBuilderOptions): RequestBuilder {
+  const { settings } = options;
+  const layout = headerLayout(settings);
+  const { names } = layout;
+  const seal = createSealer(options, layout);
 
   return (event, attempt) => {
-    const body = Buffer.from(bodyText(settings, event, attempt.sequence, attempt.test));
-    const timestamp = String(Math.floor(attempt.now / 1000));
-    const headers = [...fixed, "webhook-id", event.id, "webhook-timestamp", timestamp];
-    for (const { name, sign } of signaturesAt(attempt.now)) headers.push(name, sign(event.id, timestamp, body));
-    if (layout.svix) headers.push(SVIX_HEADERS.id, event.id, SVIX_HEADERS.timestamp, timestamp);
-    if (names.timestamp) headers.push(names.timestamp, timestamp);
+    const { headers, body } = seal(event.id, bodyText(settings, event, attempt.sequence, attempt.test), attempt.now);
     if (names.id) headers.push(names.id, event.id);
     if (names.type) headers.push(names.type, sentType(settings, event, attempt.test));
     if (names.delivery) headers.push(names.delivery, String(attempt.deliveryId));

@@ -30,6 +30,8 @@ export interface Situation {
   health: Health;
   ordering: Ordering;
   schedule: readonly number[];
+  /** How many deliveries the attempt carried. A failure is charged to the first alone. */
+  batchSize: number;
   /** Attempts that this delivery has used of its schedule. */
   tries: number;
   /** False for a redelivery, or an attempt that a skip overtook: their failures change nothing. */
@@ -62,11 +64,17 @@ export function nextStep(situation: Situation, attempt: JudgedAttempt): Step {
       notices: ["webhook.disabled"],
     };
   }
-  if (kind === "gone" || !situation.counts) return { health, delivery: { status: "unchanged" }, notices: [] };
+  // The lane tries again at once with a smaller batch.
+  const wasOnlyTooMany = kind === "too_large" && situation.batchSize > 1;
+  if (kind === "gone" || wasOnlyTooMany || !situation.counts)
+    return { health, delivery: { status: "unchanged" }, notices: [] };
   return afterFailure(situation, attempt);
 }
 
-function afterFailure({ health: before, ordering, schedule, tries }: Situation, attempt: JudgedAttempt): Step {
+function afterFailure(
+  { health: before, ordering, schedule, tries, batchSize }: Situation,
+  attempt: JudgedAttempt,
+): Step {
   const now = attempt.endedAt;
   const failingSince = before.failing_since ?? now;
   const health: Health = { ...before, failures: before.failures + 1, failing_since: failingSince };
@@ -76,7 +84,9 @@ function afterFailure({ health: before, ordering, schedule, tries }: Situation, 
 
   // During an outage the fault is the receiver's, so a probe uses up none of its delivery's attempts.
   const isProbe = parallel && before.failures >= FAILURES_BEFORE_PAUSE;
-  const pause = schedule[isProbe ? Math.min(tries, schedule.length - 1) : tries];
+  const scheduled = schedule[isProbe ? Math.min(tries, schedule.length - 1) : tries];
+  // Any event of a batch may be the one at fault, so none is given up before it has failed alone.
+  const pause = scheduled ?? (batchSize > 1 ? 0 : undefined);
   let delivery: DeliveryStep = { status: "exhausted" };
   if (pause === undefined) notices.push("webhook.delivery_exhausted");
   else {

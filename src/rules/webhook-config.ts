@@ -3,6 +3,7 @@ import type { Webhook } from "../protocol/api/webhooks.js";
 import { invalidField, Problem } from "../protocol/problem.js";
 import type { SigningKey, SigningKeys } from "../protocol/secrets.js";
 import { wireSettingsProblem } from "../protocol/wire-problems.js";
+import { isBareFormat } from "../protocol/wire-settings.js";
 import { compileFilter } from "./filter.js";
 import { originOf, REDACTED } from "./redaction.js";
 import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
@@ -42,6 +43,7 @@ const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
   header_prefix: null,
   ordering: "strict",
   max_in_flight: 16,
+  batch: null,
   rate_limit: null,
   retry_schedule: null,
   filter: null,
@@ -105,6 +107,11 @@ function checkConfig({ settings, secrets }: WebhookConfig): void {
   if (secrets.target.authorization && Object.keys(secrets.headers).some((name) => /^authorization$/i.test(name))) {
     throw invalidField("headers", "has Authorization, and so does the URL through its credentials. Keep one of them.");
   }
+  if (settings.batch && isBareFormat(settings.format))
+    throw invalidField(
+      "batch",
+      `cannot go with format ${settings.format}, whose bodies have no ids to tell repeats by. Choose another format, or set batch to null.`,
+    );
   const wrong = wireSettingsProblem(settings, secrets.headers, secrets.keys.current);
   if (wrong) throw new Problem("invalid_field", wrong.detail, wrong.field);
 }

@@ -14,6 +14,7 @@ it("sets every setting of a webhook, and clears them with none", async () => {
   const created = await json(
     ...["webhooks", "create", "--url", app.url, "--events", "a.*, b", "--events", "c", "--uid", "all"],
     ...["--description", "Note", "--payload", "thin", "--format", "compact", "--header-prefix", "X-Us"],
+    ...["--batch", "20"],
     ...["--ordering", "none", "--max-in-flight", "4", "--rate-limit", "0.5", "--retry-schedule", "1m,2h"],
     ...["--filter", '{"data.n":1}', "--header", "X-A: b:c", "--header", "X-B:d", "--signature-scheme", "ed25519"],
     ...[
@@ -27,6 +28,7 @@ it("sets every setting of a webhook, and clears them with none", async () => {
   );
   expect(created).toMatchObject({
     ...{ events: ["a.*", "b", "c"], description: "Note", payload: "thin", format: "compact", header_prefix: "X-Us" },
+    batch: { max_events: 20 },
     ...{ ordering: "none", max_in_flight: 4, rate_limit: 0.5, retry_schedule: ["1m", "2h"], filter: { "data.n": 1 } },
     ...{
       signature_scheme: "ed25519",

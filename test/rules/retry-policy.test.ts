@@ -8,7 +8,15 @@ const WELL = { ...ACTIVE, failures: 0, failing_since: null, probe_at: null };
 
 function judge({ kind = "failed", retryAfterMs = undefined, random = 0.5, health = {}, ...situation }) {
   return nextStep(
-    { health: { ...WELL, ...health }, ordering: "strict", schedule: SCHEDULE, tries: 0, counts: true, ...situation },
+    {
+      health: { ...WELL, ...health },
+      ordering: "strict",
+      schedule: SCHEDULE,
+      tries: 0,
+      batchSize: 1,
+      counts: true,
+      ...situation,
+    },
     { result: { kind, retryAfterMs }, endedAt: NOW, random },
   );
 }
@@ -28,6 +36,9 @@ test.each([
   ["jitter never undercuts the wait that was asked for", { random: 0, retryAfterMs: 9000 }, retryIn(9000)],
   ["a shorter wait than the schedule's is ignored", { retryAfterMs: 1 }, retryIn(10_000)],
   ["too large is a failure for one delivery", { kind: "too_large" }, retryIn(10_000)],
+  ["but not for several", { kind: "too_large", batchSize: 2 }, UNCHANGED],
+  ["a batch uses a retry of its first", { batchSize: 2 }, retryIn(10_000)],
+  ["and never exhausts it", { batchSize: 2, schedule: [] }, retryIn(0)],
   ["gone uses no retry", { kind: "gone" }, UNCHANGED],
   ["a probe uses no retry, and never exhausts", { ...parallel(10, 0), tries: 2 }, retryIn(200_000, 2)],
   ["strict order has no probes", { health: failing(10), tries: 2 }, { status: "exhausted" }],
@@ -55,6 +66,7 @@ test.each([
   ["probing ends after a whole schedule", parallel(10, 210_000), { ...failing(11, 210_000), ...PAUSED }, ["paused"]],
   ["a success clears it all", { kind: "delivered", health: { ...failing(3), probe_at: 1 } }, {}, ["recovered"]],
   ["silently, if no notice was given", { kind: "delivered", health: failing(2) }, {}, []],
+  ["too large a batch is no failure", { kind: "too_large", batchSize: 2 }, {}, []],
   ["a failed redelivery changes nothing", { counts: false, health: failing(9) }, failing(9), []],
   [
     "gone disables, even then",

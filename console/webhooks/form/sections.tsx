@@ -4,6 +4,7 @@ import { Plus, X } from "lucide-react";
 import { LIMITS } from "../../../src/protocol/limits.js";
 import { CodeInput } from "../../ui/code-input.js";
 import { SecretInput } from "../../ui/secret-input.js";
+import { BatchFields } from "./batch-fields.js";
 import { FORMAT_CHOICES, ORDERING_CHOICES, PAYLOAD_CHOICES, SCHEME_CHOICES } from "./choices.js";
 import { MigrationFields } from "./migration-fields.js";
 import type { FieldsProps } from "./values.js";
@@ -49,7 +50,7 @@ function PaceFields({ form, creating }: FieldsProps) {
         <TextInput
           inputMode="decimal"
           label="Rate limit"
-          description="Deliveries a second."
+          description="Requests a second."
           placeholder="No limit"
           {...form.getInputProps("rate_limit")}
         />
@@ -133,6 +134,7 @@ export const SECTIONS = [
     fields: ["ordering", "max_in_flight", "rate_limit", "retry_schedule"],
     Fields: PaceFields,
   },
+  { title: "Batches", summary: "Send many events in one request", fields: ["batch"], Fields: BatchFields },
   {
     title: "Request",
     summary: "Body format, signature and your own headers",

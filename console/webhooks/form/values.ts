@@ -23,6 +23,7 @@ export function toValues(webhook: Partial<Webhook> = {}) {
     filter: formatOptionalJson(webhook.filter),
     ordering: (webhook.ordering ?? "") as Webhook["ordering"] | "",
     max_in_flight: String(webhook.max_in_flight ?? ""),
+    batch: { max_events: String(webhook.batch?.max_events ?? ""), max_bytes: String(webhook.batch?.max_bytes ?? "") },
     rate_limit: String(webhook.rate_limit ?? ""),
     retry_schedule: webhook.retry_schedule?.join(", ") ?? "",
     format,
@@ -50,6 +51,11 @@ function objectOrNull(entries: [string, string][]) {
   return entries.length > 0 ? Object.fromEntries(entries.map(([name, value]) => [name.trim(), value.trim()])) : null;
 }
 
+function toBatch(typed: Values["batch"]) {
+  const max_events = parseOptionalNumber(typed.max_events);
+  return max_events === undefined ? null : { max_events, max_bytes: parseOptionalNumber(typed.max_bytes) };
+}
+
 function toSettings(values: Values) {
   const { legacy_mode, legacy_signature } = values;
   return {
@@ -59,6 +65,7 @@ function toSettings(values: Values) {
     filter: parseOptionalJson<Webhook["filter"]>(values.filter),
     ordering: values.ordering || undefined,
     max_in_flight: parseOptionalNumber(values.max_in_flight),
+    batch: toBatch(values.batch),
     rate_limit: parseOptionalNumber(values.rate_limit) ?? null,
     retry_schedule: values.retry_schedule.trim() || null,
     format: values.format,

@@ -40,6 +40,7 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
       filter: optionalJsonError(values.filter) ?? roundedNumberError(values.filter),
       headers: repeatedHeaderError(values.headers),
       max_in_flight: optionalNumberError(values.max_in_flight),
+      batch: optionalNumberError(values.batch.max_events) ?? optionalNumberError(values.batch.max_bytes),
       rate_limit: optionalNumberError(values.rate_limit),
       first_sequence: optionalNumberError(values.first_sequence),
     }),

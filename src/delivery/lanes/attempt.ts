@@ -7,6 +7,9 @@ import type { Clock } from "../clock.js";
 import type { Destination } from "../destinations/destination.js";
 import type { Budgets } from "./budgets.js";
 
+/** Roughly what each further item adds to a batch, apart from its data. */
+const ENVELOPE_BYTES = 300;
+
 export type Deliveries = [QueuedDelivery, ...QueuedDelivery[]];
 
 export interface AttemptContext {
@@ -23,6 +26,8 @@ export interface AttemptPlan {
   ordering: Ordering;
   /** See `Demand`. */
   yields: boolean;
+  /** Called if the attempt has to wait for its share of the budgets. */
+  waitFor(budget: Promise<void>): Promise<void>;
   /** Asked after every wait, since a pause or a lost lease may have come meanwhile. */
   isStillWanted(): boolean;
 }
@@ -35,9 +40,13 @@ export async function makeAttempt(
   const { webhookId, ordering } = plan;
   const { orgId, version } = plan.config;
   const deliveries: Deliveries = [...plan.deliveries];
-  const demand = { orgId, size: deliveries.reduce((sum, { size }) => sum + size, 0), yields: plan.yields };
+  const demand = {
+    orgId,
+    size: deliveries.reduce((sum, { size }) => sum + size + ENVELOPE_BYTES, -ENVELOPE_BYTES),
+    yields: plan.yields,
+  };
   const turn = budgets.acquire(demand);
-  if (turn) await turn;
+  if (turn) await plan.waitFor(turn);
   try {
     // Large data is not read ahead. It is fetched only now that there is memory for it.
     for (const [index, delivery] of deliveries.entries()) {

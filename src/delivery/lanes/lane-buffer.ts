@@ -30,6 +30,11 @@ export class LaneBuffer {
     return this.#bytes <= this.budgets.laneBytes / 4;
   }
 
+  /** Whether it holds fewer than `count`, and has room for more. */
+  lacks(count: number): boolean {
+    return this.length < count && (this.length === 0 || this.freeBytes >= this.typicalWeight);
+  }
+
   /** Whether to take a delivery from its publish. While memory is plentiful, a burst may go beyond the lane's share. */
   hasRoomFor({ event, size }: QueuedDelivery): boolean {
     if (this.length === 0 && size <= SMALL_DATA_BYTES) return true;
@@ -43,12 +48,14 @@ export class LaneBuffer {
     this.budgets.hold(delivery.event);
   }
 
-  shift(): QueuedDelivery | undefined {
-    const delivery = this.#deliveries.shift();
-    if (!delivery) return undefined;
-    this.#bytes -= weightOf(delivery.event);
-    this.budgets.letGo(delivery.event);
-    return delivery;
+  /** Removes that many from the front. */
+  take(count: number): QueuedDelivery[] {
+    const taken = count === 1 ? [this.#deliveries.shift() as QueuedDelivery] : this.#deliveries.splice(0, count);
+    for (const { event } of taken) {
+      this.#bytes -= weightOf(event);
+      this.budgets.letGo(event);
+    }
+    return taken;
   }
 
   clear(): void {

@@ -1,16 +1,20 @@
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import { LIMITS } from "../../protocol/limits.js";
 import type { QueuedDelivery, QueuePage } from "../../store/deliveries/read-queue.js";
 import type { FinishedAttempt } from "../../store/deliveries/record.js";
 import type { OpenDestination } from "../destinations/destination.js";
 import { type AttemptContext, type AttemptPlan, type Deliveries, makeAttempt } from "./attempt.js";
+import { Batcher } from "./batcher.js";
 import { Pacer } from "./pacer.js";
 import { ParallelReader } from "./parallel-reader.js";
 import type { PageRequest, QueueReader } from "./queue-reader.js";
 import type { Recorder } from "./recorder.js";
 import { StrictReader } from "./strict-reader.js";
 
-/** A crash repeats what is sent but not recorded, so a lane waits at this many. */
-const MOST_UNRECORDED = 100;
+/** A crash repeats what is sent but not recorded, so a lane waits at this many deliveries, or full batches if more. */
+const MOST_UNRECORDED = { deliveries: 100, batches: 3 };
+/** In strict order successes gather, and each so many are recorded while the next are sent. */
+const RECORD_EVERY = MOST_UNRECORDED.deliveries / 2;
 
 export interface LaneContext extends AttemptContext {
   recorder: Recorder;
@@ -29,6 +33,7 @@ export interface LaneContext extends AttemptContext {
  */
 export class Lane {
   readonly #pacer: Pacer;
+  readonly #batcher = new Batcher();
   #reader: QueueReader;
   /** These three are as the latest page gave them. */
   #webhook: Pick<AttemptPlan, "config" | "destination"> | undefined;
@@ -41,6 +46,9 @@ export class Lane {
   #unjudged = 0;
   /** Nothing may be read or sent until all that the lane holds is recorded. */
   #mustEmpty = false;
+  /** A batch has left the buffer and waits for a budget. None counts its memory until then, so the lane takes no more. */
+  #isBatchWaiting = false;
+  #isAdvanceDue = false;
   #onClosed: (() => void) | undefined;
   /** Cleared by the dispatcher, which drops lanes that stay unused. */
   used = true;
@@ -99,7 +107,17 @@ export class Lane {
     return new (this.#ordering === "strict" ? StrictReader : ParallelReader)({
       ...{ budgets, clock, held: this.#held },
       read: (request) => this.#read(request),
-      advance: () => this.#advance(),
+      advance: () => (this.#batcher.maxEvents === 1 ? this.#advance() : this.#advanceSoon()),
+    });
+  }
+
+  /** The events of one commit are offered one by one, and the first must not leave in a batch of its own. */
+  #advanceSoon(): void {
+    if (this.#isAdvanceDue) return;
+    this.#isAdvanceDue = true;
+    queueMicrotask(() => {
+      this.#isAdvanceDue = false;
+      this.#advance();
     });
   }
 
@@ -112,16 +130,22 @@ export class Lane {
     if (this.#pacer.isWaiting) return;
 
     const reader = this.#reader;
-    const width = reader.width(this.#webhook?.config.settings.max_in_flight ?? 1);
-    while (reader.buffer.length > 0 && this.#inFlight < width && this.#held.size < MOST_UNRECORDED + width - 1) {
+    const batcher = this.#batcher;
+    const { maxEvents } = batcher;
+    const maxInFlight = this.#webhook?.config.settings.max_in_flight ?? 1;
+    const width = reader.width(Math.min(maxInFlight, Math.floor(LIMITS.deliveriesInFlight / maxEvents)));
+    const mostHeld =
+      Math.max(MOST_UNRECORDED.deliveries, MOST_UNRECORDED.batches * maxEvents) + (width - 1) * maxEvents;
+    const mayHoldMore = () => this.#held.size + batcher.size <= mostHeld;
+    while (this.#inFlight < width && !this.#isBatchWaiting && mayHoldMore() && reader.canFill(batcher.size)) {
       if (!this.#pacer.takeTurn()) return;
-      void this.#attempt([reader.buffer.shift() as QueuedDelivery]);
+      void this.#attempt(batcher.take(reader.buffer));
     }
 
     // The lane is at its limit with nothing in flight, so only the recorder can let it go on.
-    if (this.#held.size >= MOST_UNRECORDED && this.#inFlight === 0) this.context.recorder.hurry();
+    if (this.#inFlight === 0 && !mayHoldMore()) this.context.recorder.hurry();
     if (reader.isStopped && this.#held.size === 0) return this.context.onFinished(this);
-    reader.fill(width);
+    if (!this.#isBatchWaiting) reader.fill(width, batcher.size);
   }
 
   async #read(request: PageRequest): Promise<QueuePage | undefined> {
@@ -147,6 +171,7 @@ export class Lane {
   #takeIn({ config, ...page }: QueuePage, request: PageRequest): boolean {
     if (config) {
       this.#webhook = { config, destination: this.context.openDestination(config) };
+      this.#batcher.configure(config);
       this.#pacer.setRate(config.settings.rate_limit);
       // Another server has changed the webhook since the earlier pages, and word of that is still on its way.
       if (request.after > 0 || this.#reader.buffer.length > 0) return false;
@@ -170,6 +195,13 @@ export class Lane {
     const attempt = await makeAttempt(context, {
       ...(this.#webhook as Pick<AttemptPlan, "config" | "destination">),
       ...{ webhookId, deliveries, ordering: this.#ordering, yields },
+      waitFor: async (budget) => {
+        if (deliveries.length === 1) return budget;
+        this.#isBatchWaiting = true;
+        await budget;
+        this.#isBatchWaiting = false;
+        this.#advanceSoon();
+      },
       isStillWanted: () => reader === this.#reader && context.mayStart(),
     }).catch((error) => this.#hadOwnTrouble(error));
     this.#inFlight--;
@@ -182,9 +214,9 @@ export class Lane {
 
     if (needsJudging(attempt)) this.#unjudged++;
     this.#failing = attempt.result.kind !== "delivered";
+    this.#batcher.learn(attempt.result.kind, deliveries);
     context.onAttempt(attempt, deliveries);
-    // In strict order successes may gather, and one half of them is recorded while the other is sent.
-    const isUrgent = needsJudging(attempt) || !reader.isSerial || this.#held.size === MOST_UNRECORDED / 2;
+    const isUrgent = needsJudging(attempt) || !reader.isSerial || this.#held.size % RECORD_EVERY < deliveries.length;
     context.recorder.add({ attempt, lane: this }, isUrgent);
     this.#advance();
   }

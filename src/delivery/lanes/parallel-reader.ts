@@ -22,11 +22,17 @@ export class ParallelReader extends QueueReader {
     this.readAgain();
   }
 
-  protected nextPage(width: number) {
-    if (this.buffer.length >= width / 2) return undefined;
+  protected nextPage(width: number, batchSize: number) {
+    if (!this.buffer.lacks(Math.ceil(width / 2) * batchSize)) return undefined;
     const known = [...this.host.held.values(), ...this.buffer.deliveries];
-    const heldQueues = known.flatMap(({ queueKey }) => queueKey ?? []);
-    return { after: 0, held: known.map(({ id }) => id), heldQueues, limit: 2 * width };
+    const heldQueues = [...new Set(known.flatMap(({ queueKey }) => queueKey ?? []))];
+    return {
+      after: 0,
+      held: known.map(({ id }) => id),
+      heldQueues,
+      limit: 2 * width * batchSize,
+      mostPerObject: batchSize,
+    };
   }
 
   protected took({ probing }: QueuePage): void {

@@ -3,6 +3,8 @@ import type { Clock } from "../clock.js";
 import { type Budgets, SMALL_DATA_BYTES } from "./budgets.js";
 import { LaneBuffer } from "./lane-buffer.js";
 
+const MOST_PER_PAGE = 512;
+
 export type PageRequest = Omit<QueueRequest, "webhookId" | "version">;
 
 /** What a reader needs of its lane. */
@@ -28,6 +30,7 @@ export abstract class QueueReader {
   #duringRead: (() => void)[] | undefined;
   #cancelWake: (() => void) | undefined;
   #closed = false;
+  #wasCutShort = false;
 
   constructor(protected readonly host: ReaderHost) {
     this.buffer = new LaneBuffer(host.budgets);
@@ -42,7 +45,10 @@ export abstract class QueueReader {
   /** The store has recorded a success. */
   abstract afterSuccess(): void;
   /** Where the next page starts and how long it is, or nothing if the buffer holds enough. */
-  protected abstract nextPage(width: number): Omit<PageRequest, "maxBytes" | "maxInlineBytes"> | undefined;
+  protected abstract nextPage(
+    width: number,
+    batchSize: number,
+  ): Omit<PageRequest, "maxBytes" | "maxInlineBytes"> | undefined;
   protected abstract took(page: QueuePage): void;
 
   get isDrained(): boolean {
@@ -53,12 +59,17 @@ export abstract class QueueReader {
     return !this.#duringRead && this.beyond === "stopped";
   }
 
+  /** Whether an attempt can be made up. A batch waits for a backlog to be read, but never for events yet to come. */
+  canFill(batchSize: number): boolean {
+    return this.buffer.length > 0 && !(this.#wasCutShort && this.buffer.lacks(batchSize));
+  }
+
   /** Starts to read a page, if the buffer is low and the store may have more. */
-  fill(width: number): void {
-    const next = !this.#duringRead && this.beyond === "more" && this.nextPage(width);
+  fill(width: number, batchSize: number): void {
+    const next = !this.#duringRead && this.beyond === "more" && this.nextPage(width, batchSize);
     if (!next) return;
     const maxBytes = this.buffer.freeBytes;
-    const limit = Math.max(1, Math.min(Math.ceil(maxBytes / this.buffer.typicalWeight), next.limit));
+    const limit = Math.max(1, Math.min(Math.ceil(maxBytes / this.buffer.typicalWeight), next.limit, MOST_PER_PAGE));
     void this.#read({ ...next, limit, maxBytes, maxInlineBytes: Math.max(SMALL_DATA_BYTES, Math.floor(maxBytes / 4)) });
   }
 
@@ -89,6 +100,7 @@ export abstract class QueueReader {
     if (this.#closed) return;
     if (page) {
       this.beyond = page.beyond;
+      this.#wasCutShort = page.beyond === "more";
       if (page.beyond === "stopped") this.buffer.clear();
       this.#wakeAt(page.wakeAt);
       for (const delivery of page.deliveries) this.buffer.push(delivery);

@@ -1,8 +1,6 @@
 import type { QueuedDelivery, QueuePage } from "../../store/deliveries/read-queue.js";
 import { QueueReader } from "./queue-reader.js";
 
-const MOST_PER_PAGE = 500;
-
 /** Strict order: walks the queue by position, ahead of what has been sent. */
 export class StrictReader extends QueueReader {
   readonly isSerial = true;
@@ -29,8 +27,9 @@ export class StrictReader extends QueueReader {
     this.readAgain("blocked");
   }
 
-  protected nextPage() {
-    return this.buffer.isLow ? { after: this.#cursor, held: [], heldQueues: [], limit: MOST_PER_PAGE } : undefined;
+  protected nextPage(_width: number, batchSize: number) {
+    if (!this.buffer.isLow && !this.buffer.lacks(2 * batchSize)) return undefined;
+    return { after: this.#cursor, held: [], heldQueues: [], limit: Number.POSITIVE_INFINITY, mostPerObject: 1 };
   }
 
   protected took({ deliveries, beyond, tail }: QueuePage): void {

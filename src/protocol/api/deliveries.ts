@@ -27,7 +27,15 @@ export const answerFields = {
 };
 
 export const Attempt = Exact(
-  { number: Type.Integer(), at: Time, ok: Type.Boolean({ description: "Whether it delivered." }), ...answerFields },
+  {
+    number: Type.Integer(),
+    at: Time,
+    ok: Type.Boolean({ description: "Whether it delivered." }),
+    batch_size: Type.Integer({
+      description: "How many deliveries its request carried. In lists, only the first of them has the `response_body`.",
+    }),
+    ...answerFields,
+  },
   { title: "Attempt" },
 );
 

@@ -24,6 +24,17 @@ const legacySignature = Exact({
 
 const headerNames = Exact({ id: Type.Optional(Name()), type: Type.Optional(Name()), timestamp: Type.Optional(Name()) });
 
+const batch = Exact({
+  max_events: Type.Integer({ minimum: 1, maximum: LIMITS.deliveryBatchEvents }),
+  max_bytes: Type.Optional(
+    Type.Integer({
+      minimum: 1,
+      maximum: LIMITS.deliveryBatchBytes,
+      description: "Of the body; by default 1 MiB. A larger event goes alone.",
+    }),
+  ),
+});
+
 /** What a webhook's owner can set, at creation or later. */
 export const WebhookSettings = Exact({
   url: Type.String({
@@ -38,7 +49,10 @@ export const WebhookSettings = Exact({
   header_prefix: Nullable(Name(), { description: "`null` takes the format's default." }),
   ordering: OneOf(ORDERINGS, { description: "A change applies once the earlier backlog has drained." }),
   max_in_flight: Type.Integer({ minimum: 1, maximum: LIMITS.maxInFlight, description: "In the parallel orderings." }),
-  rate_limit: Nullable(Type.Number({ minimum: 0.001, maximum: 1_000_000 }), { description: "Deliveries a second." }),
+  batch: Nullable(batch, {
+    description: "Sends whatever is waiting in one request, as a JSON array. The receiver must be ready for that.",
+  }),
+  rate_limit: Nullable(Type.Number({ minimum: 0.001, maximum: 1_000_000 }), { description: "Requests a second." }),
   retry_schedule: Type.Unsafe<string[] | string | null>({
     type: ["array", "string", "null"],
     items: Name(),

@@ -17,6 +17,7 @@ import { firstWaiting, IS_WAITING } from "../rows/placement.js";
 import type { Queue } from "../rows/queue-changes.js";
 import { type DeliveryKey, listRunIds } from "../rows/runs.js";
 import { requireWebhook, type WebhookRef } from "../rows/webhook-rows.js";
+import { withBatchResponses } from "./batch-responses.js";
 
 const STATUS_NAMES = Object.keys(STATUS) as DeliveryStatus[];
 /** A page ends, however short, once it has passed over this many deliveries. */
@@ -61,7 +62,8 @@ async function showDeliveries(tx: Transaction, orgId: number, deliveries: Stored
 
 async function showDelivery(tx: Transaction, queue: Queue, id: number | null | undefined) {
   const found = id ? await readDeliveries(tx, [[queue.webhook_id, id]]) : [];
-  return (await showDeliveries(tx, queue.org_id, found)).at(0);
+  const whole = await Promise.all(found.map((delivery) => withBatchResponses(tx, delivery)));
+  return (await showDeliveries(tx, queue.org_id, whole)).at(0);
 }
 
 /** The ids of a webhook's newest rows with a status. Each query is shaped for the index that serves it. */

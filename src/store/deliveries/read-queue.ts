@@ -1,9 +1,12 @@
 import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import { LIMITS } from "../../protocol/limits.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
 import { takeFitting } from "../core/paging.js";
 import { SLOTS } from "../core/slots.js";
+import { STATUS } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
+import { deliveryKeyIsIn } from "../rows/delivery-rows.js";
 import { isEventOfDelivery } from "../rows/event-rows.js";
 import { firstWaiting, IS_WAITING, READY, segmentAt } from "../rows/placement.js";
 import type { Queue } from "../rows/queue-changes.js";
@@ -15,7 +18,9 @@ export interface QueuedDelivery {
   sequence: number;
   attempts: number;
   queueKey: string | null;
-  /** The length of the event's data. */
+  /** Whether its last attempt failed and used a retry. */
+  isRetry?: boolean;
+  /** The length of the event's data; in bytes, if that is left out. */
   size: number;
   /** Its `data` is empty, which no JSON is, if that was too large to read ahead. */
   event: WireEvent;
@@ -33,6 +38,8 @@ export interface QueueRequest {
   /** And their objects' queues: a skip frees an object's next delivery even while the skipped one is in flight. */
   heldQueues: string[];
   limit: number;
+  /** With `per_object`: how many of one object may be given, which then follow each other and go in one batch. */
+  mostPerObject: number;
   maxBytes: number;
   /** Larger data is left out. */
   maxInlineBytes: number;
@@ -54,6 +61,9 @@ export interface QueuePage {
   failing: boolean;
 }
 
+/** Roughly what a delivery takes in memory, apart from its data. */
+const ROW_BYTES = 400;
+
 const DELETED: QueuePage = {
   ...{ config: undefined, ordering: "strict", deliveries: [], beyond: "stopped" },
   ...{ tail: 0, wakeAt: undefined, probing: false, failing: false },
@@ -63,8 +73,9 @@ function selectDeliveries(tx: Transaction, queue: Queue, { maxInlineBytes }: Que
   return tx.db
     .selectFrom("deliveries")
     .innerJoin("events", (join) => join.on(isEventOfDelivery(queue.org_id)))
-    .select(["deliveries.id", "position", "sequence", "attempts", "queue_key", "next_attempt_at"])
-    .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id", "size"])
+    .select(["deliveries.id", "position", "sequence", "attempts", "queue_key", "next_attempt_at", "status"])
+    .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id"])
+    .select(sql<number>`case when size <= ${maxInlineBytes} then size else octet_length(data) end`.as("size"))
     .select(sql<string>`case when size <= ${maxInlineBytes} then data else '' end`.as("data"))
     .where("deliveries.webhook_id", "=", queue.webhook_id);
 }
@@ -79,6 +90,7 @@ function toQueued(row: Found, orgId: number): QueuedDelivery {
     sequence: row.sequence,
     attempts: row.attempts,
     queueKey: row.queue_key,
+    isRetry: row.status === STATUS.retrying,
     size: row.size,
     event: {
       id: row.event_id,
@@ -122,7 +134,68 @@ async function readReady(tx: Transaction, selection: Selection, queue: Queue, re
   // Retries go first, so that a backlog cannot starve them. A probe prefers an object that has not failed.
   const rows = (queue.probe_at === null ? [...due, ...untried] : [...untried, ...due]).slice(0, limit);
   const wakeAt = retries[due.length]?.next_attempt_at ?? undefined;
-  return { rows, beyond: rows.length === limit && queue.probe_at === null ? "more" : "end", wakeAt };
+  const beyond = rows.length === limit && queue.probe_at === null ? "more" : "end";
+  const isBatch = request.mostPerObject > 1 && queue.probe_at === null;
+  return { rows: isBatch ? await withFollowers(tx, selection, queue, rows, request) : rows, beyond, wakeAt };
+}
+
+/** Puts after each object's first waiting delivery those that wait behind it, as many as fit in the page. */
+async function withFollowers(
+  tx: Transaction,
+  selection: Selection,
+  queue: Queue,
+  heads: Found[],
+  request: QueueRequest,
+) {
+  const leaders = heads.filter(({ queue_key, status }) => queue_key !== null && status === STATUS.pending);
+  const each = Math.min(request.mostPerObject, Math.floor(LIMITS.deliveriesInFlight / leaders.length));
+  const spareBytes = request.maxBytes - heads.reduce((bytes, { data }) => bytes + data.length, 0);
+  if (leaders.length === 0 || each < 2 || spareBytes <= 0) return heads;
+  const lines = await readObjectLines(tx, queue, leaders, each - 1);
+  // A retry goes alone, and what the lane already holds must not go twice. Either ends its object's line.
+  const held = new Set(request.held);
+  const free = lines.flatMap((line) => {
+    const end = line.findIndex(({ id, status }) => status !== STATUS.pending || held.has(id));
+    return end === -1 ? line : line.slice(0, end);
+  });
+  const ids = takeFitting(free, spareBytes, ({ size }) => (size <= request.maxInlineBytes ? size : 0) + ROW_BYTES).map(
+    ({ id }) => id,
+  );
+  if (ids.length === 0) return heads;
+  const byObject = new Map(leaders.map((head) => [head.queue_key, [head]]));
+  const followers = await selection
+    .where(
+      deliveryKeyIsIn(
+        tx,
+        ids.map((id) => [queue.webhook_id, id]),
+      ),
+    )
+    .execute();
+  for (const row of followers.sort((a, b) => a.position - b.position)) byObject.get(row.queue_key)?.push(row);
+  return heads.flatMap((head) => byObject.get(head.queue_key) ?? head);
+}
+
+/** For each of these deliveries: the next `count` of its object, in order, without their data. */
+async function readObjectLines(tx: Transaction, queue: Queue, heads: Found[], count: number) {
+  // SQLite has no lateral join, so each object's line comes back as one text.
+  const { rows } = await sql<{ line: string | null }>`
+    select (
+      select string_agg(next.id || ' ' || next.status || ' ' || (
+        select size from events where org_id = ${queue.org_id} and created_at = next.event_at
+      ), ',' order by next.position) from (
+        select id, status, position, event_at from deliveries
+        where webhook_id = ${queue.webhook_id} and queue_key = head.second and position > head.first
+        order by position limit ${count}
+      ) as next
+    ) as line from ${tx.pairs(heads.map(({ position, queue_key }) => [position, queue_key as string]))} as head`.execute(
+    tx.db,
+  );
+  return rows.map(({ line }) =>
+    (line?.split(",") ?? []).map((entry) => {
+      const [id, status, size] = entry.split(" ").map(Number) as [number, number, number];
+      return { id, status, size };
+    }),
+  );
 }
 
 async function readRedelivery(

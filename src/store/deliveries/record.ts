@@ -64,11 +64,24 @@ function isRoutine(attempt: FinishedAttempt, queue: Queue): boolean {
   return untouched && attempt.result.kind === "delivered" && attempt.deliveries.every(({ number }) => number === 1);
 }
 
-function logEntry({ at, result }: FinishedAttempt, { number }: SentDelivery): LoggedAttempt {
-  return { ...result, number, at };
+/** Only the first delivery of a batch stores the response, and the others point to it. */
+function logEntry({ at, result, deliveries }: FinishedAttempt, sent: SentDelivery, first = sent): LoggedAttempt {
+  const entry = { ...result, number: sent.number, at, batchSize: deliveries.length };
+  if (sent === first || result.responseBody === "") return entry;
+  return { ...entry, responseAt: { deliveryId: first.id, number: first.number } };
 }
 
-function routineState(attempt: FinishedAttempt, sent: SentDelivery): StoredDelivery {
+function finishRoutinely(queueChanges: QueueChanges, queue: Queue, attempt: FinishedAttempt): void {
+  noteSuccess(queue, attempt);
+  let log = "";
+  for (const [at, sent] of attempt.deliveries.entries()) {
+    // From the second delivery on, the log is the same.
+    if (at < 2) log = withAttempt(null, logEntry(attempt, sent, attempt.deliveries[0]));
+    queueChanges.finishRoutinely(queue, routineState(attempt, sent, log), attempt.endedAt);
+  }
+}
+
+function routineState(attempt: FinishedAttempt, sent: SentDelivery, log: string): StoredDelivery {
   return {
     webhook_id: attempt.webhookId,
     id: sent.id,
@@ -82,7 +95,7 @@ function routineState(attempt: FinishedAttempt, sent: SentDelivery): StoredDeliv
     tries: 0,
     success_epoch: null,
     finished_at: null,
-    log: withAttempt(null, logEntry(attempt, sent)),
+    log,
   };
 }
 
@@ -126,9 +139,11 @@ function apply(
   attempt: FinishedAttempt,
   schedule: readonly number[],
 ): NoticeType[] {
+  // A response may echo any of the attempt's events, so it is not kept if one of them was erased meanwhile.
+  const isErased = items.some(({ delivery }) => delivery.erased);
+  const logged = isErased ? { ...attempt, result: { ...attempt.result, responseBody: "" } } : attempt;
   for (const { sent, delivery } of items) {
-    const entry = logEntry(attempt, sent);
-    delivery.log = withAttempt(delivery.log, delivery.erased ? { ...entry, responseBody: "" } : entry);
+    delivery.log = withAttempt(delivery.log, logEntry(logged, sent, items[0].sent));
     delivery.attempts = Math.max(delivery.attempts, sent.number);
     queueChanges.update(queue, delivery);
   }
@@ -140,7 +155,14 @@ function apply(
   const { delivery } = items[0];
   const counts = isStillAwaited(items[0]) && !isRedelivery;
   const step = nextStep(
-    { health: queue, ordering: attempt.ordering, schedule, tries: delivery.tries, counts },
+    {
+      health: queue,
+      ordering: attempt.ordering,
+      schedule,
+      tries: delivery.tries,
+      batchSize: attempt.deliveries.length,
+      counts,
+    },
     attempt,
   );
   Object.assign(queue, step.health);
@@ -199,9 +221,7 @@ export async function recordIfLeased(tx: Transaction, { lease, attempts, again }
     if (!queue) continue;
     const webhook = webhooks.get(webhookId);
     if (!webhook) {
-      noteSuccess(queue, attempt);
-      for (const sent of attempt.deliveries)
-        queueChanges.finishRoutinely(queue, routineState(attempt, sent), attempt.endedAt);
+      finishRoutinely(queueChanges, queue, attempt);
       continue;
     }
     const [first, ...rest] = attempt.deliveries.flatMap((sent) => {

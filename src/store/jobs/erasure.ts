@@ -3,6 +3,7 @@ import { quotingScope } from "../core/idempotency.js";
 import { takeFitting } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
+import { eraseBatchResponses } from "../deliveries/batch-responses.js";
 import { readCandidates } from "../events/feed-index.js";
 import { withoutResponses } from "../rows/attempt-log.js";
 import {
@@ -50,6 +51,7 @@ async function eraseDeliveries(tx: Transaction, deliveries: StoredDelivery[]): P
   }
   await cancelRedeliveries(tx, deliveries.map(keyOfDelivery));
   await queueChanges.save();
+  await eraseBatchResponses(tx, deliveries);
 }
 
 /** Copies outside the events and their deliveries: refused SQL publishes, and kept answers that quote attempts. */

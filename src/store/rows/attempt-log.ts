@@ -11,18 +11,39 @@ export interface LoggedAttempt {
   durationMs: number;
   responseBody: string;
   error: string | null;
+  batchSize: number;
+  /** Set in place of `responseBody` where another delivery of the batch holds that. */
+  responseAt?: ResponsePlace | undefined;
 }
 
-type Entry = [number: number, at: number, statusCode: number | null, durationMs: number, body?: string, error?: string];
+export interface ResponsePlace {
+  deliveryId: number;
+  /** Of the attempt in that delivery's log. */
+  number: number;
+}
+
+/** Members at the end are left out while they have their usual value. */
+type Entry = [
+  number: number,
+  at: number,
+  statusCode: number | null,
+  durationMs: number,
+  body?: string,
+  error?: string | null,
+  batchSize?: number,
+  responseAt?: [deliveryId: number, number: number],
+];
 
 const entriesOf = (log: string | null): Entry[] => (log === null ? [] : JSON.parse(log));
 
 export function withAttempt(
   log: string | null,
-  { number, at, statusCode, durationMs, responseBody, error }: LoggedAttempt,
+  { number, at, statusCode, durationMs, responseBody, error, batchSize, responseAt }: LoggedAttempt,
 ): string {
   const entry: Entry = [number, at, statusCode, Math.round(durationMs)];
-  if (error !== null) entry.push(responseBody, error);
+  if (responseAt) entry.push("", error, batchSize, [responseAt.deliveryId, responseAt.number]);
+  else if (batchSize > 1) entry.push(responseBody, error, batchSize);
+  else if (error !== null) entry.push(responseBody, error);
   else if (responseBody !== "") entry.push(responseBody);
   return log === null ? JSON.stringify([entry]) : boundedText([...entriesOf(log), entry]);
 }
@@ -46,17 +67,29 @@ export function hasAttempt(log: string | null, attempt: LoggedAttempt): boolean 
   return entriesOf(log).some(([number, at]) => number === attempt.number && at === attempt.at);
 }
 
-export function withoutResponses(log: string | null): string | null {
+export function withoutResponses(log: string | null, which = (_number: number) => true): string | null {
   if (log === null) return null;
-  return JSON.stringify(entriesOf(log).map(withoutResponse));
+  return JSON.stringify(entriesOf(log).map((entry) => (which(entry[0]) ? withoutResponse(entry) : entry)));
+}
+
+export function responsesElsewhere(log: string | null): ResponsePlace[] {
+  return entriesOf(log).flatMap(({ 7: place }) => (place ? { deliveryId: place[0], number: place[1] } : []));
+}
+
+/** Copies into a log the responses that `holder` keeps for it. */
+export function withResponsesFrom(log: string | null, holder: { id: number; log: string | null }): string {
+  const bodies = new Map(entriesOf(holder.log).map((entry) => [entry[0], entry[4]]));
+  const filled = (entry: Entry) => (entry[7]?.[0] === holder.id ? entry.with(4, bodies.get(entry[7][1]) ?? "") : entry);
+  return JSON.stringify(entriesOf(log).map(filled));
 }
 
 export function showAttempts(log: string | null): Attempt[] {
-  return entriesOf(log).map(([number, at, status_code, duration_ms, body = "", error = null]) => ({
+  return entriesOf(log).map(([number, at, status_code, duration_ms, body = "", error = null, batch_size = 1]) => ({
     number,
     at: formatMillis(at),
     // The log keeps no kind. A failure always has a reason: an error, or a status code outside 2xx.
     ok: error === null && (status_code === null || Math.floor(status_code / 100) === 2),
+    batch_size,
     status_code,
     duration_ms,
     error,
