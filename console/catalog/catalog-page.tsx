@@ -14,6 +14,7 @@ import { RowLink } from "../ui/row-link.js";
 import { Rows } from "../ui/rows.js";
 import { Tag } from "../ui/tag.js";
 import { DeclareTypeDialog } from "./declare-type-dialog.js";
+import { MarkdownSummary } from "./markdown.js";
 
 const ROWS_AT_A_TIME = 100;
 
@@ -31,7 +32,15 @@ export default function CatalogPage() {
     hasNextPage: (matches?.length ?? 0) > shown,
     fetchNextPage: () => setShown(shown + ROWS_AT_A_TIME),
   };
-  const name = (entry: CatalogEntry) => <RowLink to={to(`/catalog/${entry.name}`)}>{entry.name}</RowLink>;
+  const name = (entry: CatalogEntry) => (
+    <>
+      <RowLink to={to(`/catalog/${encodeURIComponent(entry.name)}`)}>{entry.name}</RowLink>{" "}
+      {entry.deprecated && <Tag tone="warn">Deprecated</Tag>}
+    </>
+  );
+  const summary = ({ description }: CatalogEntry) => (
+    <span className="muted">{description ? <MarkdownSummary>{description}</MarkdownSummary> : "–"}</span>
+  );
   const declare = (
     <Opens variant="filled" leftSection={<Plus size={16} />} dialog={(close) => <DeclareTypeDialog onClose={close} />}>
       Declare a type
@@ -53,7 +62,7 @@ export default function CatalogPage() {
           rowKey={(entry) => entry.name}
           columns={[
             { title: "Type", width: 17, narrowWidth: 10, cell: name },
-            { title: "Description", cell: (entry) => <span className="muted">{entry.description ?? "–"}</span> },
+            { title: "Description", cell: summary },
             {
               title: "Schema",
               width: 7,

@@ -1,11 +1,15 @@
-import { TextInput } from "@mantine/core";
+import { Checkbox, Textarea, TextInput } from "@mantine/core";
 import { useForm } from "@mantine/form";
-import type { CatalogEntry } from "../../src/client/index.js";
+import { type CatalogEntry, jsonText } from "../../src/client/index.js";
+import { indentJson } from "../../src/protocol/raw-json.js";
 import { useAction } from "../data/queries.js";
 import { useCatalog } from "../data/reads.js";
 import { CodeInput } from "../ui/code-input.js";
-import { type Closable, FormDialog } from "../ui/dialog.js";
-import { formatOptionalJson, optionalJsonError, parseOptionalJson } from "../ui/json-text.js";
+import { type Closable, Dialog, FormDialog } from "../ui/dialog.js";
+import { optionalJsonError } from "../ui/json-text.js";
+import { Loaded } from "../ui/loaded.js";
+
+const asWritten = (text: string) => (text.trim() ? jsonText(text) : null);
 
 export function DeclareTypeDialog({ entry, onClose }: Closable & { entry?: CatalogEntry }) {
   const catalog = useCatalog().data ?? [];
@@ -13,8 +17,9 @@ export function DeclareTypeDialog({ entry, onClose }: Closable & { entry?: Catal
     initialValues: {
       name: entry?.name ?? "",
       description: entry?.description ?? "",
-      schema: formatOptionalJson(entry?.schema),
-      example: formatOptionalJson(entry?.example),
+      deprecated: entry?.deprecated ?? false,
+      schema: indentJson(entry?.schema_text ?? ""),
+      example: indentJson(entry?.example_text ?? ""),
     },
     validate: {
       name: (name) =>
@@ -25,13 +30,14 @@ export function DeclareTypeDialog({ entry, onClose }: Closable & { entry?: Catal
       example: optionalJsonError,
     },
   });
-  const { name, description, schema, example } = form.values;
+  const { name, description, deprecated, schema, example } = form.values;
   const save = useAction(
     (api) =>
       api.eventTypes.declare(name.trim(), {
         description: description.trim() || null,
-        schema: parseOptionalJson<CatalogEntry["schema"]>(schema),
-        example: parseOptionalJson(example),
+        deprecated,
+        schema: asWritten(schema),
+        example: asWritten(example),
       }),
     { done: "Type saved.", onSuccess: onClose },
   );
@@ -47,18 +53,36 @@ export function DeclareTypeDialog({ entry, onClose }: Closable & { entry?: Catal
       {!entry && (
         <TextInput label="Name" placeholder="invoice.paid" required data-autofocus {...form.getInputProps("name")} />
       )}
-      <TextInput
+      <Textarea
         label="Description"
-        description="Every org sees declared types."
+        description="Markdown. Every org sees declared types."
+        rows={3}
         {...form.getInputProps("description")}
       />
       <CodeInput
         label="Schema"
-        description="JSON Schema 2020-12 for the event's data. From now on, an event that does not fit is refused."
+        description="JSON Schema for the event's data. From now on, an event that does not fit is refused."
         rows={8}
         {...form.getInputProps("schema")}
       />
       <CodeInput label="Example data" description="Test sends start from it." {...form.getInputProps("example")} />
+      <Checkbox
+        label="Deprecated"
+        description="It is still delivered, but not offered for new subscriptions."
+        {...form.getInputProps("deprecated", { type: "checkbox" })}
+      />
     </FormDialog>
+  );
+}
+
+/** Saving replaces the whole declaration, so the form starts from what is stored now. */
+export function EditTypeDialog({ name, onClose }: Closable & { name: string }) {
+  const catalog = useCatalog({ fresh: true });
+  const entry = catalog.data?.find((candidate) => candidate.name === name);
+  if (entry) return <DeclareTypeDialog entry={entry} onClose={onClose} />;
+  return (
+    <Dialog title={`Edit ${name}`} wide onClose={onClose}>
+      <Loaded query={catalog}>{() => <p>This type is no longer in the catalog.</p>}</Loaded>
+    </Dialog>
   );
 }

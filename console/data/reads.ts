@@ -3,12 +3,16 @@ import { LIMITS } from "../../src/protocol/limits.js";
 import { useScope } from "../session/scope.js";
 import { LIVE, SLOW, useRead } from "./queries.js";
 
-export function useCatalog() {
-  return useRead(["catalog"], async (api) => {
-    const entries: CatalogEntry[] = [];
-    for await (const entry of api.eventTypes.list({ limit: LIMITS.pageItems })) entries.push(entry);
-    return entries;
-  });
+export function useCatalog({ fresh = false } = {}) {
+  return useRead(
+    ["catalog"],
+    async (api) => {
+      const entries: CatalogEntry[] = [];
+      for await (const entry of api.eventTypes.list({ limit: LIMITS.pageItems })) entries.push(entry);
+      return entries;
+    },
+    { fresh },
+  );
 }
 
 export function useWebhook(id: string, every: number | false = LIVE) {

@@ -2,7 +2,7 @@ import { ActionIcon } from "@mantine/core";
 import { useClipboard } from "@mantine/hooks";
 import { Check, Copy, X } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
-import { indentJson } from "./json-text.js";
+import { indentJson } from "../../src/protocol/raw-json.js";
 
 /** Beyond this, colouring would mean so many elements that the page stalls. */
 const MAX_COLOURED_LENGTH = 50_000;

@@ -1,23 +1,3 @@
-const STRING_OR_PUNCTUATION = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g;
-/** Deeper levels are not indented further, which bounds the size of the result. */
-const MAX_INDENT = 24;
-
-/** Changes only the white space between tokens: parsing would round big numbers and reorder keys. */
-export function indentJson(json: string): string {
-  let depth = 0;
-  const newLine = (step: number) => {
-    depth += step;
-    return `\n${"  ".repeat(Math.min(depth, MAX_INDENT))}`;
-  };
-  return json.replace(STRING_OR_PUNCTUATION, (token) => {
-    if (token === "{" || token === "[") return token + newLine(1);
-    if (token === "}" || token === "]") return newLine(-1) + token;
-    if (token === ",") return token + newLine(0);
-    if (token === ":") return ": ";
-    return token.startsWith('"') ? token : token.replace(/\s/g, "");
-  });
-}
-
 /** For form fields, where a blank means that there is no value. */
 export function optionalJsonError(text: string): string | null {
   try {

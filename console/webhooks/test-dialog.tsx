@@ -2,6 +2,7 @@ import { Autocomplete } from "@mantine/core";
 import { useForm } from "@mantine/form";
 import { jsonText, type TestResult, type Webhook } from "../../src/client/index.js";
 import { matchesAnyPattern } from "../../src/protocol/patterns.js";
+import { indentJson } from "../../src/protocol/raw-json.js";
 import { useAction } from "../data/queries.js";
 import { useCatalog } from "../data/reads.js";
 import { advise, summarize } from "../deliveries/answers.js";
@@ -10,7 +11,7 @@ import { Callout } from "../ui/callout.js";
 import { CodeInput } from "../ui/code-input.js";
 import { type Closable, FormDialog } from "../ui/dialog.js";
 import { formatLatency } from "../ui/format.js";
-import { formatOptionalJson, optionalJsonError } from "../ui/json-text.js";
+import { optionalJsonError } from "../ui/json-text.js";
 
 function TestAnswer({ result }: { result: TestResult }) {
   return (
@@ -32,8 +33,8 @@ export function TestDialog({ webhook, onClose }: Closable & { webhook: Webhook }
     api.webhooks.test(webhook.id, { type: type.trim() || undefined, data: data.trim() ? jsonText(data) : undefined }),
   );
   const fillExample = (name: string) => {
-    const example = formatOptionalJson(subscribed.find((entry) => entry.name === name)?.example);
-    if (example) form.setFieldValue("data", example);
+    const example = subscribed.find((entry) => entry.name === name)?.example_text;
+    if (example) form.setFieldValue("data", indentJson(example));
   };
   return (
     <FormDialog

@@ -2,7 +2,7 @@ import { type TObject, type TSchema, Type } from "@sinclair/typebox";
 import { Exact, ProblemBody } from "../protocol/api/common.js";
 import type { Operation } from "../protocol/api/operation.js";
 import { operationsByTag } from "../protocol/api/operations.js";
-import { DELIVERY_FORMATS } from "../protocol/api/wire-formats.js";
+import { DELIVERY_ANSWERS, DELIVERY_FORMATS } from "../protocol/api/wire-formats.js";
 import { PROBLEM_TYPE } from "./problems.js";
 
 const ORG_HEADER =
@@ -77,18 +77,13 @@ export function openApiDocument(version: string): object {
     }
   }
   const webhooks = Object.entries(DELIVERY_FORMATS).map(([format, { summary, headers, body }]) => {
-    const responses = {
-      "2XX": { description: "Received." },
-      410: { description: "Disables the webhook." },
-      default: { description: "Failed: it will be retried. `Retry-After` is honoured on 429 and 503." },
-    };
     const post = {
       operationId: `${format}Delivery`,
       summary,
       security: [],
       parameters: parameters("header", headers),
       requestBody: { required: true, ...content(body) },
-      responses,
+      responses: DELIVERY_ANSWERS,
     };
     return [format, { post }];
   });

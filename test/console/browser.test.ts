@@ -1,6 +1,7 @@
 import { beforeAll, describe } from "vitest";
 import { programs } from "../support/programs.js";
 import { accessTests } from "./access.js";
+import { catalogTests } from "./catalog.js";
 import { deploymentTests } from "./deployments.js";
 import { formTests } from "./forms.js";
 import { screenTests } from "./screens.js";
@@ -17,6 +18,7 @@ describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_00
 
   describe("mending a webhook", () => walkTests(stage));
   describe("forms", () => formTests(stage));
+  describe("the catalog", () => catalogTests(stage));
   describe("access", () => accessTests(stage));
   describe("other deployments", () => deploymentTests(stage));
   describe("every screen", () => screenTests(stage));

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { NOTICE_DESCRIPTIONS } from "#dist/protocol/notices";
-import { minify } from "#dist/protocol/raw-json";
+import { indentJson, minify } from "#dist/protocol/raw-json";
 import { formatSpan } from "../../console/ui/format.js";
-import { indentJson, roundedNumberError } from "../../console/ui/json-text.js";
+import { roundedNumberError } from "../../console/ui/json-text.js";
 import { typeTree } from "../../console/webhooks/form/type-tree.js";
 import { toCreation, toPatch, toValues } from "../../console/webhooks/form/values.js";
 

@@ -1,8 +1,10 @@
 import { ActionIcon, Checkbox, Group, TagsInput } from "@mantine/core";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { useMemo, useState } from "react";
+import { MarkdownSummary } from "../../catalog/markdown.js";
 import { useCatalog } from "../../data/reads.js";
 import { Loaded } from "../../ui/loaded.js";
+import { Tag } from "../../ui/tag.js";
 import { covers, type TypeNode, typeTree } from "./type-tree.js";
 import type { FieldsProps } from "./values.js";
 
@@ -60,8 +62,9 @@ function Branch({ node, ...shared }: BranchProps) {
           disabled={inherited}
           onChange={toggle}
         />
+        {node.deprecated && <Tag tone="warn">Deprecated</Tag>}
         <span className="clip muted small wide-only" title={note ?? undefined}>
-          &ensp;{note}
+          &ensp;{note && <MarkdownSummary>{note}</MarkdownSummary>}
         </span>
       </Group>
       {open && children.length > 0 && (
@@ -77,7 +80,8 @@ function Branch({ node, ...shared }: BranchProps) {
 
 export function EventPicker({ form }: FieldsProps) {
   const catalog = useCatalog();
-  const roots = useMemo(() => catalog.data && typeTree(catalog.data), [catalog.data]);
+  const [subscribed] = useState(form.values.events);
+  const roots = useMemo(() => catalog.data && typeTree(catalog.data, subscribed), [catalog.data, subscribed]);
   const shared = {
     chosen: form.values.events,
     unfolded: (catalog.data?.length ?? 0) <= SMALL_CATALOG,

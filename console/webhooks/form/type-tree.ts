@@ -6,6 +6,7 @@ import { isReservedType, matchesPattern } from "../../../src/protocol/patterns.j
 export interface TypeNode {
   pattern: string;
   description?: string | null;
+  deprecated?: boolean;
   children: TypeNode[];
 }
 
@@ -14,8 +15,11 @@ export function covers(wider: string, pattern: string): boolean {
   return wider !== pattern && matchesPattern(wider, pattern);
 }
 
-/** Its roots are `*`, and `webhook.*` for the notices that `*` leaves out. */
-export function typeTree(catalog: CatalogEntry[]): TypeNode[] {
+/**
+ * Its roots are `*`, and `webhook.*` for the notices that `*` leaves out. A deprecated type is in it only if it is
+ * among those `subscribed` to already.
+ */
+export function typeTree(catalog: CatalogEntry[], subscribed: string[] = []): TypeNode[] {
   const everything: TypeNode = { pattern: "*", children: [] };
   const groups = new Map([["*", everything]]);
 
@@ -30,8 +34,9 @@ export function typeTree(catalog: CatalogEntry[]): TypeNode[] {
     return group;
   }
 
-  for (const { name, description } of catalog.filter((entry) => !isReservedType(entry.name))) {
-    groupOf(name.split(".").slice(0, -1)).children.push({ pattern: name, description, children: [] });
+  for (const { name, description, deprecated } of catalog) {
+    if (isReservedType(name) || (deprecated && !subscribed.includes(name))) continue;
+    groupOf(name.split(".").slice(0, -1)).children.push({ pattern: name, description, deprecated, children: [] });
   }
   // The catalog has a notice only once it has been sent, which is too late to subscribe to it.
   const notices = Object.entries(NOTICE_DESCRIPTIONS).map(([pattern, description]) => ({

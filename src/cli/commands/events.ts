@@ -1,12 +1,11 @@
 import { Option } from "commander";
-import type { CatalogEntry, Client, Delivery, EventOf, FeedQuery } from "../../client/index.js";
+import type { Client, Delivery, EventOf, FeedQuery } from "../../client/index.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { minify, stringifyWithData } from "../../protocol/raw-json.js";
 import {
   allOption,
   commaList,
   instant,
-  jsonValue,
   type LimitOptions,
   limitOption,
   limits,
@@ -14,6 +13,7 @@ import {
   objectName,
 } from "../arguments.js";
 import { awaitJob } from "../await-job.js";
+import { addCatalogCommands } from "../catalog/commands.js";
 import { confirm, yesOption } from "../confirm.js";
 import { clientCommand, type WithShared, withClient } from "../connection.js";
 import { deliveryColumns } from "../delivery-view.js";
@@ -48,12 +48,6 @@ const eventColumns: Columns<EventOf> = {
   TYPE: (event) => event.type,
   OBJECT: objectOf,
   DATA: (event) => minify(event.data_text),
-};
-
-const catalogColumns: Columns<CatalogEntry> = {
-  TYPE: (entry) => entry.name,
-  SCHEMA: (entry) => (entry.schema === null ? "no" : "yes"),
-  DESCRIPTION: (entry) => entry.description,
 };
 
 function toJson({ data: _parsed, data_text, ...fields }: EventOf): string {
@@ -123,29 +117,7 @@ eventsCommand
     }),
   );
 
-eventsCommand
-  .command("types")
-  .description("list the catalog of event types")
-  .action(
-    withClient(async (client, options) => {
-      const catalog = client.eventTypes.list({ limit: LIMITS.pageItems });
-      await printList(catalog, { columns: catalogColumns, empty: "No event types yet." }, options);
-    }),
-  );
-
-eventsCommand
-  .command("declare")
-  .description("declare an event type")
-  .argument("<type>")
-  .option("--description <text>", "what it tells of")
-  .option("--schema <json>", "a JSON Schema that its data must meet", jsonValue)
-  .option("--example <json>", "an example of its data", jsonValue)
-  .action(
-    withClient(async (client, options: WithShared<Partial<CatalogEntry>>, type: string) => {
-      const { description, schema, example } = options;
-      printRecord(await client.eventTypes.declare(type, { description, schema, example }), options);
-    }),
-  );
+addCatalogCommands(eventsCommand);
 
 eventsCommand
   .command("erase")

@@ -78,3 +78,9 @@ export const DELIVERY_FORMATS = {
     body: data,
   },
 };
+
+export const DELIVERY_ANSWERS = {
+  "2XX": { description: "Received." },
+  410: { description: "Disables the webhook." },
+  default: { description: "Failed: it will be retried. `Retry-After` is honoured on 429 and 503." },
+};
