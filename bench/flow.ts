@@ -14,10 +14,12 @@ export interface Workload extends EventShape {
   publishers: number;
   sink?: SinkOptions;
   /** Further fields for each webhook. */
-  webhook?: { ordering?: Order; max_in_flight?: number; filter?: object };
+  webhook?: { ordering?: Order; max_in_flight?: number; filter?: object; batch?: { max_events: number } };
 }
 
 const SEQUENCE_AND_N = /"sequence":(\d+).*?"data":\{"n":(\d+)/;
+/** Every body starts so, alone or as an item of a batch, and no sample data holds it. */
+const BODY_START = Buffer.from('{"id":"evt_');
 const ENVELOPE_LIMIT = 400;
 const SPOT_CHECK_EVERY = 499;
 const SET_UP_WIDTH = 32;
@@ -115,9 +117,12 @@ export class Flow {
   #receive(head: string, body: Buffer) {
     if (!this.#ledger) return;
     const webhook = Number.parseInt(head.slice("POST /".length, 16), 10);
-    const match = SEQUENCE_AND_N.exec(body.toString("latin1", 0, ENVELOPE_LIMIT));
-    const n = Number(match?.[2]);
-    if (this.#ledger.arrived % SPOT_CHECK_EVERY === 0) this.#spotChecks.push({ webhook, n, head, body });
-    this.#ledger.received(webhook, n, Number(match?.[1]));
+    const isBatch = head.includes("\r\nwebhook-id: batch:");
+    for (let at = 0; at >= 0; at = isBatch ? body.indexOf(BODY_START, at + 2) : -1) {
+      const match = SEQUENCE_AND_N.exec(body.toString("latin1", at, at + ENVELOPE_LIMIT));
+      const n = Number(match?.[2]);
+      if (this.#ledger.arrived % SPOT_CHECK_EVERY === 0) this.#spotChecks.push({ webhook, n, head, body });
+      this.#ledger.received(webhook, n, Number(match?.[1]));
+    }
   }
 }

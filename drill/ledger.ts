@@ -1,6 +1,3 @@
-/** A crash may repeat this many deliveries to a webhook. */
-const MOST_REPEATS_PER_CRASH = 100;
-
 export interface Stamp {
   id: string;
   created_at: string;
@@ -31,6 +28,8 @@ export class Ledger {
   longestRewind = 0;
   /** The times that the server lost what it had not recorded. Each excuses one rewind per webhook. */
   crashes = 0;
+  /** A crash may repeat this many deliveries to a webhook. */
+  mostRepeatsPerCrash = 100;
   readonly #webhooks: Webhook[] = [];
 
   /** Gives the number of a new webhook that is due all of the stream. */
@@ -82,7 +81,7 @@ export class Ledger {
     return [
       lost > 0 && `${lost} deliveries were lost.`,
       outOfOrder > 0 && `${outOfOrder} deliveries came out of order.`,
-      longestRewind > MOST_REPEATS_PER_CRASH && `One crash repeated ${longestRewind} deliveries to a webhook.`,
+      longestRewind > this.mostRepeatsPerCrash && `One crash repeated ${longestRewind} deliveries to a webhook.`,
       rewinds > crashes && `A webhook got repeats ${rewinds} times in ${crashes} crashes.`,
     ].filter((fault) => fault !== false);
   }

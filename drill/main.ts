@@ -7,7 +7,7 @@ import { type Drill, Skipped } from "./drill.js";
 import { clockSteps, postgresClockSteps } from "./drills/clock-steps.js";
 import { idleClients, manyWebhooks } from "./drills/descriptors.js";
 import { fullDisk } from "./drills/full-disk.js";
-import { kills, postgresKills } from "./drills/kills.js";
+import { batchKills, kills, postgresBatchKills, postgresKills } from "./drills/kills.js";
 import { limits } from "./drills/limits.js";
 import { postgresRestart } from "./drills/postgres-restart.js";
 import { slowClients } from "./drills/slow-clients.js";
@@ -17,6 +17,8 @@ import { Ledger } from "./ledger.js";
 const DRILLS = {
   kills,
   "postgres-kills": postgresKills,
+  "batch-kills": batchKills,
+  "postgres-batch-kills": postgresBatchKills,
   "full-disk": fullDisk,
   "many-webhooks": manyWebhooks,
   "idle-clients": idleClients,

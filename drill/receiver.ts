@@ -16,17 +16,19 @@ export interface ReceiverOptions {
 
 /** Takes the deliveries of all webhooks on one loopback port. The path is the webhook's number in the ledger. */
 export async function startReceiver(run: Run, { refuses, answerAfterMs, closesConnections }: ReceiverOptions = {}) {
-  const seen = { refused: 0, retries: 0, signedAt: 0 };
+  const seen = { refused: 0, retries: 0, signedAt: 0, largestBatch: 0 };
   const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     // A server that is killed may leave half a request.
-    const arrival = (await json(request).catch(() => undefined)) as Arrival | undefined;
-    if (!arrival) return void response.destroy();
+    const body = await json(request).catch(() => undefined);
+    if (!body) return void response.destroy();
+    const arrivals = (String(request.headers["webhook-id"]).startsWith("batch:") ? body : [body]) as Arrival[];
+    seen.largestBatch = Math.max(seen.largestBatch, arrivals.length);
     const attempt = Number(request.headers["x-kb-attempt"]);
-    const isRefused = refuses?.(arrival, attempt);
+    const isRefused = arrivals.some((arrival) => refuses?.(arrival, attempt));
     seen.signedAt = Number(request.headers["webhook-timestamp"]) * 1000;
     if (attempt > 1) seen.retries++;
     if (isRefused) seen.refused++;
-    else run.ledger.receive(Number(request.url?.slice(1)), arrival);
+    else for (const arrival of arrivals) run.ledger.receive(Number(request.url?.slice(1)), arrival);
     if (answerAfterMs) await sleep(answerAfterMs);
     response.writeHead(isRefused ? 500 : 204, closesConnections ? { connection: "close" } : {}).end();
   });

@@ -13,6 +13,7 @@ export interface TrialOptions extends PublisherOptions, ReceiverOptions {
   env?: Record<string, string>;
   openFiles?: number;
   webhooksPerStream?: number;
+  batch?: { max_events: number };
 }
 
 export type Trial = Awaited<ReturnType<typeof startTrial>>;
@@ -20,6 +21,7 @@ export type Trial = Awaited<ReturnType<typeof startTrial>>;
 /** Starts `inturn serve`, a receiver and publishers, and resolves once events are arriving. */
 export async function startTrial(run: Run, options: TrialOptions = {}) {
   const { ledger } = run;
+  ledger.mostRepeatsPerCrash = Math.max(ledger.mostRepeatsPerCrash, 3 * (options.batch?.max_events ?? 1));
   const receiver = await startReceiver(run, options);
   const server = await startServerProcess(
     { INTURN_RETRY_SCHEDULE: "100ms,200ms,500ms,1s,1s,1s,1s,1s", ...options.env },
@@ -34,7 +36,7 @@ export async function startTrial(run: Run, options: TrialOptions = {}) {
   for (const [number, stream] of streams.entries()) {
     for (let made = 0; made < (options.webhooksPerStream ?? 2); made++) {
       const url = `${receiver.url}/${ledger.addWebhook(stream)}`;
-      await server.api.post("/v1/webhooks", { url, events: [typeOfStream(number)] });
+      await server.api.post("/v1/webhooks", { url, events: [typeOfStream(number)], batch: options.batch });
     }
   }
   const publishers = new Publishers(server.api, ledger, options);

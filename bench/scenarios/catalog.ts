@@ -16,6 +16,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     "a-batch": comparison.workloadAInBatches,
     b: comparison.workloadB,
     c: comparison.workloadC,
+    r: comparison.workloadR,
     latency: comparison.latency,
   },
   variants: {

@@ -1,7 +1,7 @@
 import { BARE_LOOP, POSTGRES, SQLITE } from "../contenders/contenders.js";
 import { type Entrant, enter, enterVariants } from "../entrants.js";
 import type { Workload } from "../flow.js";
-import { measureLatencies, measureRates, P99, RATE } from "../measure.js";
+import { measureLatencies, measureRates, P99, PEAK_MEMORY, RATE } from "../measure.js";
 import { Table } from "../report/table.js";
 import { createCertificate } from "../system/certificate.js";
 import type { Environment } from "../system/program.js";
@@ -70,6 +70,22 @@ export const workloadC: Scenario = async (trial) => {
   await measureRates(trial, table, entrants.map(draining));
   addRatios(trial, table, RATE, Math.max);
   return requireOfStores(table, TO_BARE_LOOP, 0.85, 0.75);
+};
+
+export const workloadR: Scenario = async (trial) => {
+  const table = new Table(
+    "R",
+    "As B over TLS, with answers that take 50 ms. Inturn keeps strict order, in batches of up to 100, which allows 40,000 deliveries a second. The baselines send one request for each delivery, in no order.",
+  );
+  const { file, key, cert } = await createCertificate(trial.folder());
+  const workload = { ...B, sink: { tls: { key, cert }, delayMs: 50 }, webhook: { batch: { max_events: 100 } } };
+  // The bare loop keeps order and has no batches, so it would only show the receiver's delay.
+  const contenders = trial.options.contenders.filter(({ kind }) => kind !== "bare");
+  const settings = { NODE_EXTRA_CA_CERTS: file, BASELINE_GOAL: "slow-receivers" };
+  await measureRates(trial, table, await enter(trial, contenders, workload, settings));
+  addRatios(trial, table, RATE, Math.max);
+  for (const { label } of trial.stores) table.require(label, PEAK_MEMORY, { atMost: 300 });
+  return requireOfStores(table, TO_BASELINE, 4, 3);
 };
 
 export const latency: Scenario = async (trial) => {
