@@ -23,7 +23,7 @@ export function VerificationCode({ webhook }: { webhook: Webhook }) {
         {snippets.map(([language, { install, code }]) => (
           <Tabs.Panel key={language} value={language}>
             <Stack gap="xs">
-              <Code label="install command" text={install} />
+              {install && <Code label="install command" text={install} />}
               <Code source label="verification code" text={code} />
             </Stack>
           </Tabs.Panel>

@@ -48,3 +48,31 @@ test.each([{ payload: "thin" }, { format: "compact", payload: "thin" }, { format
     await expect.poll(program.lines).toEqual([expect.stringContaining('"data":{"z":9007199254740993,"b":1.10}')]);
   },
 );
+
+const RECEIVERS = {
+  "inturn receive": (env) => startInturn(["receive", "--port", `${env.PORT}`], { env }),
+  "the Python receiver": (env) => startProgram(programs.Python, [inRepository("examples/receiver.py")], { env }),
+};
+
+test.for([
+  ["inturn receive", "standard"],
+  ["inturn receive", "compact"],
+  ["the Python receiver", "standard"],
+])("%s takes a server's batches in the %s format, each event once and in order", async ([name, format], { skip }) => {
+  skip(name.includes("Python") && !programs.Python);
+  const { client, webhook, env } = await setUp({ format, batch: { max_events: 50 } });
+  const program = RECEIVERS[name](env);
+  await program.url();
+  expect(await client.webhooks.test(webhook.id)).toMatchObject({ status_code: 204 });
+  const ids = Array.from({ length: 200 }, (_, index) => `e-${index}`);
+  const publish = (some: string[]) =>
+    client.events.publishBatch(some.map((id) => ({ id, type: "order.paid", data: [{ id: "x" }] })));
+  await publish(ids.slice(0, -1));
+  await expect.poll(() => client.webhooks.get(webhook.id)).toMatchObject({ backlog: 0 });
+  const { data: deliveries } = await client.deliveries.list(webhook.id);
+  expect(Math.max(...deliveries.map(({ attempts }) => attempts[0].batch_size))).toBeGreaterThan(1);
+
+  await client.deliveries.redeliver(webhook.id, deliveries[0].id);
+  await publish(ids.slice(-1));
+  await expect.poll(() => program.lines().map((line) => /e-\d+/.exec(line)?.[0])).toEqual(ids);
+});

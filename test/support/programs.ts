@@ -20,6 +20,7 @@ export const programs = {
   pgbouncer: findProgram("pgbouncer"),
   Chromium: findProgram("chromium", "chromium-browser", "google-chrome"),
   Python: findProgram("python3"),
+  Go: findProgram("go"),
   OpenSSL: findProgram("openssl"),
   Caddy: findProgram("caddy"),
   curl: findProgram("curl"),
