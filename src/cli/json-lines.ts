@@ -29,16 +29,23 @@ const ONE_PER_LINE = "Write one whole JSON object on each line; `jq -c` does tha
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Never quotes the line, which may hold a secret. */
+export function parseLine(given: string, line: number): Row | BadRow | undefined {
+  const text = given.trim();
+  if (text === "") return undefined;
+  try {
+    const value = JSON.parse(text);
+    return text.startsWith("{") ? { line, text, value } : { line, problem: `It is not an object. ${ONE_PER_LINE}` };
+  } catch {
+    return { line, problem: `It is not valid JSON. ${ONE_PER_LINE}` };
+  }
+}
+
 function parseRow(bytes: Buffer, line: number): Row | BadRow | undefined {
   if (bytes.length > MAX_LINE_BYTES) return { line, problem: `It is longer than 4 MiB. ${ONE_PER_LINE}` };
   try {
-    const text = utf8.decode(bytes).trim();
-    if (text === "") return undefined;
-    const value = JSON.parse(text);
-    return text.startsWith("{") ? { line, text, value } : { line, problem: `It is not an object. ${ONE_PER_LINE}` };
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) return { line, problem: "It is not UTF-8. Save the file as UTF-8." };
-    return { line, problem: `It is not valid JSON. ${ONE_PER_LINE}` };
+    return parseLine(utf8.decode(bytes), line);
+  } catch {
+    return { line, problem: "It is not UTF-8. Save the file as UTF-8." };
   }
 }
 

@@ -91,6 +91,8 @@ export function requestHeaders({ target, headers }: WebhookSecrets): Record<stri
   return target.authorization ? { ...headers, Authorization: target.authorization } : headers;
 }
 
+export const isUsableUid = (uid: string) => uid !== "events" && !uid.startsWith("wh_");
+
 function checkConfig({ settings, secrets }: WebhookConfig): void {
   if (Buffer.byteLength(JSON.stringify(settings.filter)) > MOST_FILTER_BYTES)
     throw invalidField("filter", `is larger than ${MOST_FILTER_BYTES} bytes as JSON. Shorten its lists.`);
@@ -99,7 +101,7 @@ function checkConfig({ settings, secrets }: WebhookConfig): void {
     throw invalidField("retry_schedule", SCHEDULE_RULE);
   if ((settings.legacy_signature as unknown) === true)
     throw invalidField("legacy_signature", "must be an object, false, or null for the format's own.");
-  if (settings.uid === "events" || settings.uid?.startsWith("wh_"))
+  if (settings.uid !== null && !isUsableUid(settings.uid))
     throw invalidField(
       "uid",
       "would be mistaken for an id or a path. Choose one that is not `events` and does not start with `wh_`.",

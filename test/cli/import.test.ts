@@ -62,10 +62,11 @@ it("names every bad line, quotes no secret, and changes nothing", async () => {
     org("two"),
     webhook("nobody", "a"),
     webhook("two", "b", { event: [] }),
-    webhook("two", "c", { secret: "short" }),
+    webhook("two", "c", { secret: `${secret}\n${secret}` }),
     webhook("two", "d", { retry_schedule: "soon" }),
     { ...webhook("two", "e"), uid: undefined },
     { uid: "f" },
+    webhook("two", "g", { description: "a\0b" }),
   ]);
   const { code, stderr } = await runImport(`${rows}{"secret": ${secret}}\n`);
   expect(code).toBe(1);
@@ -73,15 +74,16 @@ it("names every bad line, quotes no secret, and changes nothing", async () => {
     "Line 1 has the same",
     "nobody",
     "`event` is not known",
-    "secret must",
+    "secret holds",
     "retry_schedule",
     "`uid` is required",
     "`kind`",
+    "`description` holds a NUL",
     "not valid JSON",
   ];
   expect(stderr.trimEnd().split("\n")).toEqual([
     ...expected.map((cause, index) => expect.stringMatching(`^Line ${index + 2}: .*${cause}`)),
-    "error: 8 lines to fix. Nothing was changed.",
+    "error: 9 lines to fix. Nothing was changed.",
   ]);
   expect(stderr).not.toContain(secret.slice(0, 8));
   expect(await everything()).toEqual(before);
@@ -103,4 +105,44 @@ it("imports the rest when the server refuses a line, and prints the secrets that
   expect(stderr).toMatch(/^Line 3: /m);
   expect(generated).toMatchObject({ org: "open", uid: "b", secret: expect.stringMatching(/^whsec_/) });
   expect(summary).toMatchObject({ orgs: { created: 2 }, webhooks: { created: 1 }, refusals: [{ line: 3 }] });
+});
+
+it("takes a number for a uid, null for no value, and a short secret with a warning", async () => {
+  const rows = [
+    { ...org("77"), uid: 77, admin_emails: null },
+    { ...webhook("77", "", { secret: null, active: null, first_sequence: null }), org: 77, uid: 1041 },
+    webhook("77", "short", { secret: "0123456789" }),
+  ];
+  const { code, stdout, stderr } = await runImport(rows);
+  expect(code, stderr).toBe(0);
+  expect(JSON.parse(stdout.split("\n")[0]!)).toMatchObject({ org: "77", uid: "1041", secret: expect.any(String) });
+  expect(stderr).toMatch(/^warning: Line 3: secret has fewer than 16/m);
+  expect((await runImport(jsonLines([webhook("77", "N")]).replace('"N"', "9007199254740993"))).stderr).toContain(
+    "in quotes",
+  );
+});
+
+it("refuses a webhook past its org's limit before anything changes", async () => {
+  const { stderr } = await runImport([
+    org("full"),
+    ...Array.from({ length: 1001 }, (_, n) => webhook("full", `w${n}`)),
+  ]);
+  expect(stderr).toBe(
+    "Line 1002: An org may have at most 1000 webhooks.\nerror: 1 line to fix. Nothing was changed.\n",
+  );
+});
+
+it.each([
+  ["YAML", "webhooks:\n  - uid: a\n    url: https://example.com\n".repeat(30)],
+  ["one JSON object", JSON.stringify({ data: [webhook("a", "b"), webhook("a", "c")] }, null, 2)],
+  ["a broken array", `[\n{"secret": ${secret}}]`],
+  ["UTF-16", Buffer.from("\ufeffuid,url\n", "utf16le")],
+])("says in one line which formats it reads, given %s", async (_, input) => {
+  const { code, stderr } = await runCli(["import", "-"], {
+    env: { INTURN_URL: server.url, INTURN_API_KEY: server.key },
+    input,
+  });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^error: .*JSON Lines, a JSON array, and CSV.*\n$/);
+  expect(stderr).not.toContain(secret.slice(0, 8));
 });

@@ -1,20 +1,14 @@
-import { execFile, spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { sharedServer } from "./server.js";
-import { codeBlocks, userProject } from "./user-project.js";
+import { codeBlocks, compileProject } from "./user-project.js";
 
 const server = sharedServer();
 
-function compile(source: string, compilerOptions: object) {
-  const options = { strict: true, module: "nodenext", target: "es2023", ...compilerOptions };
-  const cwd = userProject({ "main.mts": source, "tsconfig.json": JSON.stringify({ compilerOptions: options }) });
-  const { stdout, status } = spawnSync(resolve("node_modules/.bin/tsc"), { cwd, encoding: "utf8" });
-  expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
-  return cwd;
-}
+const compile = (source: string, options: object) => compileProject({ "main.mts": source }, options);
 
 it("has types that catch mistakes, and need none of Node's", () => {
   compile(readFileSync("test/client/types.fixture.ts", "utf8"), { lib: ["es2023", "dom"], types: [], noEmit: true });

@@ -1,20 +1,30 @@
 import type { Client } from "../../client/index.js";
 import { describeFailure, isRowRefusal } from "../failure.js";
-import type { BadRow } from "../json-lines.js";
 import { clearProgress, showProgress } from "../progress.js";
 import { plural, print } from "../terminal.js";
 import { type Existing, webhookKey } from "./existing.js";
-import { type Change, type Imported, importOrg, importWebhook, orgChange, webhookChange } from "./import-entry.js";
+import { forEachAtOnce } from "./for-each-at-once.js";
+import {
+  type Change,
+  type Imported,
+  importEventType,
+  importOrg,
+  importWebhook,
+  orgChange,
+  webhookChange,
+} from "./import-entry.js";
 import type { Entries } from "./read-entries.js";
+import { type Origin, type Remark, remark } from "./source.js";
 
 export type Tally = Record<Change, number>;
 
 export interface ImportOutcome {
+  eventTypes: Tally;
   orgs: Tally;
   webhooks: Tally;
   /** Each distinct warning, at the first line that caused it. */
-  warnings: BadRow[];
-  refusals: BadRow[];
+  warnings: Remark[];
+  refusals: Remark[];
   /** Why the import ended before the last line. */
   stoppedBy?: string;
 }
@@ -31,15 +41,21 @@ export async function applyEntries(
   existing: Existing,
   { dryRun, signal }: { dryRun: boolean; signal: AbortSignal },
 ): Promise<ImportOutcome> {
-  const outcome: ImportOutcome = { orgs: emptyTally(), webhooks: emptyTally(), warnings: [], refusals: [] };
+  const outcome: ImportOutcome = {
+    eventTypes: emptyTally(),
+    orgs: emptyTally(),
+    webhooks: emptyTally(),
+    warnings: [],
+    refusals: [],
+  };
   const warned = new Set<string>();
-  const total = entries.orgs.length + entries.webhooks.length;
+  const total = entries.eventTypes.length + entries.orgs.length + entries.webhooks.length;
   let done = 0;
 
-  function record(line: number, tally: Tally, { change, warnings = [], generated }: Imported): void {
+  function record(origin: Origin, tally: Tally, { change, warnings = [], generated }: Imported): void {
     tally[change]++;
     for (const problem of warnings) {
-      if (!warned.has(problem)) outcome.warnings.push({ line, problem });
+      if (!warned.has(problem)) outcome.warnings.push(remark(origin, problem));
       warned.add(problem);
     }
     if (!generated) return;
@@ -47,28 +63,27 @@ export async function applyEntries(
     print(JSON.stringify(generated));
   }
 
-  async function applyAll<Entry extends { line: number }>(
+  async function applyAll<Entry extends Origin>(
     list: Entry[],
     tally: Tally,
     apply: (entry: Entry) => Promise<Imported>,
   ) {
-    const queue = list.values();
-    const work = async () => {
-      for (const entry of queue) {
-        if (signal.aborted) outcome.stoppedBy ??= "Interrupted.";
-        if (outcome.stoppedBy) return;
-        try {
-          record(entry.line, tally, await apply(entry));
-        } catch (error) {
-          if (isRowRefusal(error)) outcome.refusals.push({ line: entry.line, problem: error.message });
-          else outcome.stoppedBy ??= describeFailure(error);
-        }
-        if (++done % CALLS_AT_ONCE === 0) showProgress(plural(done, "line"), done / total);
+    await forEachAtOnce(list, CALLS_AT_ONCE, async (entry) => {
+      if (signal.aborted) outcome.stoppedBy ??= "Interrupted.";
+      if (outcome.stoppedBy) return;
+      try {
+        record(entry, tally, await apply(entry));
+      } catch (error) {
+        if (isRowRefusal(error)) outcome.refusals.push(remark(entry, error.message));
+        else outcome.stoppedBy ??= describeFailure(error);
       }
-    };
-    await Promise.all(Array.from({ length: CALLS_AT_ONCE }, work));
+      if (++done % CALLS_AT_ONCE === 0) showProgress(plural(done, "row"), done / total);
+    });
   }
 
+  await applyAll(entries.eventTypes, outcome.eventTypes, (entry) =>
+    importEventType(client, entry, existing.eventTypes.get(entry.name), dryRun),
+  );
   await applyAll(entries.orgs, outcome.orgs, async (entry) => {
     const stored = existing.orgs.get(entry.uid);
     return dryRun ? { change: orgChange(entry, stored) } : importOrg(client, entry, stored);

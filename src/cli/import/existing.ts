@@ -1,19 +1,25 @@
-import type { Client, Org, Webhook } from "../../client/index.js";
+import type { CatalogEntry, Client, Org, Webhook } from "../../client/index.js";
 import { LIMITS } from "../../protocol/limits.js";
 
 export interface Existing {
+  eventTypes: Map<string, CatalogEntry>;
   orgs: Map<string, Org>;
   /** By `webhookKey`. */
   webhooks: Map<string, Webhook>;
+  /** By org, with those that have no uid. */
+  webhookCounts: Map<string, number>;
 }
 
 /** No uid holds a line break. */
 export const webhookKey = (org: string, uid: string) => `${org}\n${uid}`;
 
 export async function readExisting(client: Client): Promise<Existing> {
-  const existing: Existing = { orgs: new Map(), webhooks: new Map() };
-  for await (const org of client.orgs.list({ limit: LIMITS.pageItems })) existing.orgs.set(org.uid, org);
-  for await (const webhook of client.webhooks.list({ all_orgs: true, limit: LIMITS.pageItems })) {
+  const existing: Existing = { eventTypes: new Map(), orgs: new Map(), webhooks: new Map(), webhookCounts: new Map() };
+  const page = { limit: LIMITS.pageItems };
+  for await (const type of client.eventTypes.list(page)) existing.eventTypes.set(type.name, type);
+  for await (const org of client.orgs.list(page)) existing.orgs.set(org.uid, org);
+  for await (const webhook of client.webhooks.list({ all_orgs: true, ...page })) {
+    existing.webhookCounts.set(webhook.org, (existing.webhookCounts.get(webhook.org) ?? 0) + 1);
     if (webhook.uid !== null) existing.webhooks.set(webhookKey(webhook.org, webhook.uid), webhook);
   }
   return existing;

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Client, Org, Webhook } from "../../client/index.js";
+import { type CatalogEntry, type Client, jsonText, type Org, type Webhook } from "../../client/index.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import type { OrgEntry, WebhookEntry } from "./read-entries.js";
+import type { EventTypeEntry } from "./source.js";
 
 /** `uncertain`: all that can be read is the same, but the server hides header values and a URL's credentials. */
 export type Change = "created" | "updated" | "unchanged" | "uncertain";
@@ -39,6 +40,21 @@ export function webhookChange({ fields, shown }: WebhookEntry, stored: Webhook |
   if (differs(Object.keys(changeable(fields)), { ...shown, header_prefix, active: fields.active }, stored))
     return "updated";
   return shown.headers || new URL(shown.url).username ? "uncertain" : "unchanged";
+}
+
+export async function importEventType(
+  client: Client,
+  { name, fields }: EventTypeEntry,
+  stored: CatalogEntry | undefined,
+  dryRun: boolean,
+): Promise<Imported> {
+  if (stored && !differs(Object.keys(fields), fields, stored)) return { change: "unchanged" };
+  // A declaration replaces the whole, and here a field that is left out keeps its value.
+  const [schema, example] = [stored?.schema_text, stored?.example_text].map((text) =>
+    text ? jsonText(text) : undefined,
+  );
+  if (!dryRun) await client.eventTypes.declare(name, { schema, example, ...fields });
+  return { change: stored ? "updated" : "created" };
 }
 
 export async function importOrg(client: Client, entry: OrgEntry, stored: Org | undefined): Promise<Imported> {

@@ -1,109 +1,142 @@
-import { type Static, type TSchema, Type } from "@sinclair/typebox";
-import { Ajv } from "ajv";
+import type { Static } from "@sinclair/typebox";
+import { createValidator } from "../../api/validation.js";
 import { parseTargetUrl } from "../../delivery/network/target-url.js";
-import { Exact, Uid } from "../../protocol/api/common.js";
-import { orgOperations } from "../../protocol/api/orgs.js";
-import { WebhookInput } from "../../protocol/api/webhooks.js";
+import { LIMITS } from "../../protocol/limits.js";
 import { generateSigningKey, secretProblem } from "../../protocol/secrets.js";
-import { explainSchemaError } from "../../rules/schema-errors.js";
 import { applyChanges, defaultConfig, type VisibleSettings } from "../../rules/webhook-config.js";
 import { describeFailure } from "../failure.js";
-import { type BadRow, type Row, readJsonLines } from "../json-lines.js";
 import { type Existing, webhookKey } from "./existing.js";
+import { isKind, type Kind, ROW_SCHEMAS, typesOf } from "./row-schemas.js";
+import { type EventTypeEntry, type Origin, placeOf, remark, type Source, type SourceRow } from "./source.js";
 
-const OrgLine = Exact({ kind: Type.Literal("org"), uid: Uid, ...orgOperations.putOrg.body.properties });
+type Fields<K extends Kind> = Static<(typeof ROW_SCHEMAS)[K]>;
 
-const WebhookLine = Exact({
-  kind: Type.Literal("webhook"),
-  org: Type.Optional(Uid),
-  ...WebhookInput.properties,
-  uid: Uid,
-  active: Type.Optional(Type.Boolean()),
-});
-
-export interface OrgEntry {
-  line: number;
+export interface OrgEntry extends Origin {
   uid: string;
-  fields: Omit<Static<typeof OrgLine>, "kind" | "uid">;
+  fields: Omit<Fields<"org">, "uid">;
 }
 
-export interface WebhookEntry {
-  line: number;
+export interface WebhookEntry extends Origin {
   org: string;
-  fields: Omit<Static<typeof WebhookLine>, "kind" | "org">;
+  fields: Omit<Fields<"webhook">, "org">;
   /** The settings as the server would show them. */
   shown: VisibleSettings;
 }
 
 export interface Entries {
+  eventTypes: EventTypeEntry[];
   orgs: OrgEntry[];
   webhooks: WebhookEntry[];
 }
 
-const ajv = new Ajv({ strict: false, verbose: true });
+const VALIDATORS = {
+  org: createValidator(ROW_SCHEMAS.org, "body"),
+  webhook: createValidator(ROW_SCHEMAS.webhook, "body"),
+};
 
-function checker<Schema extends TSchema>(schema: Schema) {
-  const validate = ajv.compile(schema);
-  return (value: unknown): Static<Schema> => {
-    const error = validate(value) ? undefined : validate.errors?.[0];
-    if (!error) return value;
-    const { field, reason } = explainSchemaError(error);
-    throw new Error(`\`${field}\` ${reason}`);
-  };
+/** The same for two spellings that a slip of the hand tells apart. */
+const looseUid = (uid: string) => uid.toLowerCase().replace(/[.,;]$/, "");
+
+function digitsOf(field: string, value: number): string {
+  if (Number.isSafeInteger(value)) return String(value);
+  throw new Error(`\`${field}\` is a fraction, or a number too long to keep its digits. Put it in quotes.`);
 }
 
-const checkOrg = checker(OrgLine);
-const checkWebhook = checker(WebhookLine);
+/** Checks a row as the server checks a body. As in a table, an id may be a number, and `null` may stand for no value. */
+function checked<K extends Kind>(kind: K, given: Record<string, unknown>): Fields<K> {
+  const fields: Record<string, unknown> = { ...given };
+  for (const [field, value] of Object.entries(given)) {
+    const types = typesOf(kind, field);
+    if (value === null && types.length > 0 && !types.includes("null")) delete fields[field];
+    if (typeof value === "number" && (field === "uid" || field === "org")) fields[field] = digitsOf(field, value);
+  }
+  VALIDATORS[kind](fields);
+  return fields as Fields<K>;
+}
 
 /** Applies the server's own rules, all but the address guard. */
-function webhookEntry({ line, value }: Row, defaultOrg: string | undefined): WebhookEntry {
-  const { kind: _kind, org = defaultOrg, ...fields } = checkWebhook(value);
-  if (org === undefined) throw new Error("`org` is required. Add it, or pass --org.");
+function shownSettings(fields: WebhookEntry["fields"], storedHeaders: Record<string, string>): VisibleSettings {
   const { url, secret, signature_scheme = "hmac", first_sequence: _first, active: _active, ...settings } = fields;
   const target = parseTargetUrl(url);
   if ("problem" in target) throw new Error(target.problem);
-  const badSecret = secret === undefined ? undefined : secretProblem(secret);
+  const badSecret = secret === undefined ? undefined : secretProblem(secret, { allowShort: true });
   if (badSecret) throw new Error(badSecret);
-  const config = applyChanges(defaultConfig(target, generateSigningKey(signature_scheme, secret)), settings);
-  return { line, org, fields, shown: { ...config.settings, url: target.display } };
+  const config = defaultConfig(target, generateSigningKey(signature_scheme, secret));
+  // A value given as `[redacted]` keeps the one that is stored.
+  if (settings.headers) config.secrets.headers = storedHeaders;
+  return { ...applyChanges(config, settings).settings, url: target.display };
 }
 
-/** Reads and checks the whole file, so that every mistake is known before anything changes. */
-export async function readEntries(path: string, existing: Existing, defaultOrg: string | undefined) {
-  const entries: Entries = { orgs: [], webhooks: [] };
-  const problems: BadRow[] = [];
-  const lineOfUid = new Map<string, number>();
+/** Checks every row, so that every mistake is known before anything changes. */
+export function readEntries(source: Source, existing: Existing, defaultOrg: string | undefined) {
+  const entries: Entries = { eventTypes: source.eventTypes ?? [], orgs: [], webhooks: [] };
+  const problems = [...source.problems];
+  const firstWithKey = new Map<string, Origin>();
+  const impliedOrgs = new Map<string, OrgEntry>();
 
-  function claim(key: string, line: number): void {
-    if (lineOfUid.has(key)) throw new Error(`Line ${lineOfUid.get(key)} has the same \`uid\`. Keep one of the two.`);
-    lineOfUid.set(key, line);
+  function claim(kind: Kind, key: string, origin: Origin): void {
+    const first = firstWithKey.get(`${kind} ${key}`);
+    if (first) throw new Error(`${placeOf(first)} has the same \`uid\`. Keep one of the two.`);
+    firstWithKey.set(`${kind} ${key}`, origin);
   }
 
-  function add(row: Row): void {
-    if (row.value.kind === "org") {
-      if (typeof row.value.uid === "string") claim(row.value.uid, row.line);
-      const { kind: _kind, uid, ...fields } = checkOrg(row.value);
-      entries.orgs.push({ line: row.line, uid, fields });
-    } else if (row.value.kind === "webhook") {
-      const entry = webhookEntry(row, defaultOrg);
-      claim(webhookKey(entry.org, entry.fields.uid), row.line);
-      entries.webhooks.push(entry);
-    } else throw new Error('`kind` must be "org" or "webhook".');
+  function addWebhook(origin: Origin, { org_name, ...given }: Record<string, unknown>): void {
+    const { org = defaultOrg, ...fields } = checked("webhook", given);
+    if (org === undefined) throw new Error("`org` is required. Add it, or pass --org.");
+    const key = webhookKey(org, fields.uid);
+    const shown = shownSettings(fields, existing.webhooks.get(key)?.headers ?? {});
+    claim("webhook", key, origin);
+    if (org_name !== undefined && !impliedOrgs.has(org)) {
+      const { uid, ...named } = checked("org", { uid: org, name: org_name });
+      impliedOrgs.set(org, { ...origin, uid, fields: named });
+    }
+    entries.webhooks.push({ ...origin, org, fields, shown });
   }
 
-  for await (const { rows } of readJsonLines(path)) {
-    for (const row of rows) {
-      try {
-        if ("problem" in row) problems.push(row);
-        else add(row);
-      } catch (error) {
-        problems.push({ line: row.line, problem: describeFailure(error) });
-      }
+  function add({ line, place, value: { kind, ...given } }: SourceRow): void {
+    const origin = { line, place };
+    if (!isKind(kind)) throw new Error('`kind` must be "org" or "webhook".');
+    if (kind === "webhook") addWebhook(origin, given);
+    else {
+      // Before the check, so that a mistake here is not reported again for each of its webhooks.
+      if (given.uid !== undefined) claim(kind, String(given.uid), origin);
+      const { uid, ...fields } = checked(kind, given);
+      if (!fields.name && !existing.orgs.has(uid)) throw new Error("`name` is required for a new org.");
+      entries.orgs.push({ ...origin, uid, fields });
     }
   }
-  for (const { line, org } of entries.webhooks) {
-    if (existing.orgs.has(org) || lineOfUid.has(org)) continue;
-    problems.push({ line, problem: `The org ${org} is neither in the file nor on the server. Add a line for it.` });
+
+  for (const row of source.rows) {
+    try {
+      add(row);
+    } catch (error) {
+      problems.push(remark(row, describeFailure(error)));
+    }
   }
+
+  const isKnown = (org: string) => existing.orgs.has(org) || firstWithKey.has(`org ${org}`);
+  const spellings = new Map([...existing.orgs.keys()].map((uid) => [looseUid(uid), uid]));
+  for (const entry of impliedOrgs.values()) {
+    if (isKnown(entry.uid)) continue;
+    const other = spellings.get(looseUid(entry.uid));
+    spellings.set(looseUid(entry.uid), entry.uid);
+    if (other === undefined) entries.orgs.push(entry);
+    else problems.push(remark(entry, `The org ${entry.uid} looks like ${other}. Spell it so, or create it first.`));
+  }
+  const counts = new Map(existing.webhookCounts);
+  const problemOf = ({ org, fields }: WebhookEntry) => {
+    if (!isKnown(org) && !impliedOrgs.has(org)) {
+      return `The org ${org} is neither in the file nor on the server. Add a line for it.`;
+    }
+    if (existing.webhooks.has(webhookKey(org, fields.uid))) return undefined;
+    const count = (counts.get(org) ?? 0) + 1;
+    counts.set(org, count);
+    return count > LIMITS.webhooksPerOrg ? `An org may have at most ${LIMITS.webhooksPerOrg} webhooks.` : undefined;
+  };
+  entries.webhooks = entries.webhooks.filter((entry) => {
+    const problem = problemOf(entry);
+    if (problem) problems.push(remark(entry, problem));
+    return !problem;
+  });
   return { entries, problems };
 }
