@@ -68,7 +68,9 @@ function hold(client: pg.PoolClient, row: ClaimedRow, pool: pg.Pool): Claim<Post
     async begin(positions) {
       // This also proves that the claim has outlasted any wait for its turn.
       await client.query("savepoint claimed");
-      await run(pool, statements.begin(positions));
+      const [sql, values] = statements.begin(positions);
+      // The count need only outlive this process, so its commit does not wait for the disk.
+      await run(pool, [`${sql} returning set_config('synchronous_commit', 'off', true)`, values]);
     },
     async settle(settlement) {
       const { writes } = settlement.outcome;
