@@ -12,8 +12,8 @@ import { cliForNewOrg, runCli, startCli, startProgram } from "./run-cli.js";
 
 const verified = (secret: string, seen) => seen.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
 
-async function startDev(cwd: string, forwardTo: string) {
-  const dev = startCli(["dev", "--forward-to", forwardTo, "--port", "0"], { cwd });
+async function startDev(cwd: string, forwardTo: string, ...options: string[]) {
+  const dev = startCli(["dev", "--forward-to", forwardTo, "--port", "0", ...options], { cwd });
   const curl = await dev.prints(/(curl .*)/);
   const env = { INTURN_URL: await dev.prints(/is at (\S+),/) };
   const run = (...args: string[]) => runCli(args, { cwd, env });
@@ -73,6 +73,16 @@ describe("dev", () => {
     await dev.prints(/a\.bad {2}500 \(gave up\)/);
   });
 
+  it("sends batches, and prints a line for each event", async () => {
+    const app = await localHttp();
+    const cwd = userProject({ "events.jsonl": '{"type":"a.one","data":1}\n{"type":"a.two","data":2}\n' });
+    const dev = await startDev(cwd, app.url, "--batch", "10");
+    await dev.run("send", "events.jsonl");
+    await dev.prints(/a\.one {2}204\n.*a\.two {2}204/);
+    expect(verified(dev.secret, app.seen)).toMatchObject([[{ data: 1 }, { data: 2 }]]);
+    expect((await dev.run("webhooks", "update", "dev", "--batch", "none")).code).toBe(0);
+  });
+
   it("says so when the app's 410 disables the webhook", async () => {
     const dev = await startDev(userProject(), (await localHttp((_, response) => response.writeHead(410).end())).url);
     await dev.run("send", "a.b", "1");
@@ -126,6 +136,28 @@ describe("the operator key", () => {
 
 describe("listen", () => {
   const server = sharedServer();
+
+  it("sends what is waiting in batches of bounded size, and a refused batch one by one", async () => {
+    const { client, env } = await cliForNewOrg(server);
+    const app = await localHttp(({ body }, response) => response.writeHead(/"n3".*"n4"/.test(body) ? 413 : 204).end());
+    const data = (n: number) => (n < 6 ? n : "x".repeat(600_000));
+    await client.events.publishBatch(
+      [0, 1, 2, 3, 4, 5, 6, 7].map((n) => ({ id: `n${n}`, type: "a.b", data: data(n) })),
+    );
+    const listening = startCli(["listen", "--forward-to", app.url, "--batch", "3", "--since", "1h"], { env });
+    await listening.prints(/n7 {2}a\.b {2}204/);
+    const batches = verified(await listening.prints(/Secret: (\S+)/), app.seen);
+    expect(batches.map((batch) => batch.map(({ id }) => id).join())).toEqual([
+      "n0,n1,n2",
+      "n3,n4,n5",
+      "n3",
+      "n4",
+      "n5",
+      "n6",
+      "n7",
+    ]);
+    expect(app.seen.filter(({ headers }) => !headers["webhook-id"].startsWith("batch:"))).toEqual([]);
+  });
 
   it("waits for the app, then posts signed events in order under a stable secret", async () => {
     const { client, env } = await cliForNewOrg(server);

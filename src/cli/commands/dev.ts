@@ -2,7 +2,14 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { dataDirOf, dataDirOption } from "../connection.js";
 import { prepareDevWebhook } from "../local/dev-webhook.js";
-import { eventsOption, type ForwardOptions, forwardToOption, RETRIES, RETRY_PAUSE_MS } from "../local/forwarding.js";
+import {
+  batchOption,
+  eventsOption,
+  type ForwardOptions,
+  forwardToOption,
+  RETRIES,
+  RETRY_PAUSE_MS,
+} from "../local/forwarding.js";
 import { portOption, withLocalServer } from "../local/local-server.js";
 import { watchDevWebhook } from "../local/watch-dev-webhook.js";
 import { print } from "../terminal.js";
@@ -23,6 +30,7 @@ export const devCommand = new Command("dev")
   .description("Run a local server with one webhook to your app. It retries every two seconds while the app is down.")
   .addOption(forwardToOption())
   .addOption(eventsOption())
+  .addOption(batchOption())
   .addOption(portOption())
   .addOption(dataDirOption("where it keeps its data"))
   .action(async (options: ForwardOptions & { port: number; dataDir?: string }) => {

@@ -3,13 +3,19 @@ import { Option } from "commander";
 import { parseTargetUrl } from "../../delivery/network/target-url.js";
 import { SECRET_PREFIX } from "../../protocol/secret-format.js";
 import { secretProblem } from "../../protocol/secrets.js";
-import { createRequestBuilder, type WireSettings, wireSettingsProblem } from "../../protocol/wire.js";
-import { WIRE_FORMATS } from "../../protocol/wire-settings.js";
+import { type RequestBuilderOptions, type WireSettings, wireSettingsProblem } from "../../protocol/wire.js";
+import { isBareFormat, WIRE_FORMATS } from "../../protocol/wire-settings.js";
 import { readSecretList } from "../../receiver/verify/secret-list.js";
 import { instant } from "../arguments.js";
 import { clientCommand, findKey, type WithShared, withClient } from "../connection.js";
 import { followFeed } from "../follow-feed.js";
-import { eventsOption, type ForwardOptions, forwardToOption, printForwarded } from "../local/forwarding.js";
+import {
+  batchOption,
+  eventsOption,
+  type ForwardOptions,
+  forwardToOption,
+  printForwarded,
+} from "../local/forwarding.js";
 import { printOutcome } from "../output.js";
 import { stopSignal } from "../stop-signal.js";
 import { note, print } from "../terminal.js";
@@ -31,6 +37,9 @@ function signing(options: ListenOptions) {
   if (badSecret) throw new Error(`INTURN_WEBHOOK_SECRET: ${badSecret}`);
   const key = { secret: own || derivedSecret(findKey(options)) };
   const { format, headerPrefix = null } = options;
+  if (options.batch && isBareFormat(format)) {
+    throw new Error(`--batch cannot go with --format ${format}, whose bodies have no ids to tell repeats by.`);
+  }
   const settings: WireSettings = {
     format,
     payload: "full",
@@ -48,6 +57,7 @@ export const listenCommand = clientCommand("listen")
   .description("Follow a server's feed, and post signed deliveries to a local app. It needs no tunnel.")
   .addOption(forwardToOption())
   .addOption(eventsOption())
+  .addOption(batchOption())
   .option("--since <time>", "start with earlier events: a date, a time, or how long ago, like 2h", instant)
   .addOption(new Option("--format <format>", "the shape of the body").choices(WIRE_FORMATS).default("standard"))
   .option("--header-prefix <prefix>", "the start of Inturn's header names")
@@ -56,19 +66,19 @@ export const listenCommand = clientCommand("listen")
       const target = parseTargetUrl(options.forwardTo);
       if ("problem" in target) throw new Error(`--forward-to: ${target.problem}`);
       const { settings, key, shownSecret } = signing(options);
-      const buildRequest = createRequestBuilder({
+      const wire: RequestBuilderOptions = {
         webhookId: "wh_listen",
         settings,
         keys: { current: key },
         headers: target.authorization ? { Authorization: target.authorization } : {},
         userAgent: "Inturn-Listen",
-      });
+      };
       const { forwardEvents } = await import("../local/forward-events.js");
       const signal = stopSignal();
       const events = await followFeed(client, { type: options.events, created_since: options.since }, signal);
       printOutcome(`Secret: ${shownSecret ?? "the one in INTURN_WEBHOOK_SECRET"}`, { secret: shownSecret }, options);
       note(`Forwarding ${options.events.join(", ")} to ${target.display}. Ctrl-C stops.`);
       const report = options.json ? (forwarded: object) => print(JSON.stringify(forwarded)) : printForwarded;
-      await forwardEvents(events, { target, buildRequest, report, signal });
+      await forwardEvents(events, { target, wire, batch: options.batch, report, signal });
     }),
   );

@@ -31,10 +31,10 @@ async function currentSecret(client: Client, id: string, saved: SavedSecret | un
 }
 
 /** Keeps the webhook of the last run, and so its secret, sequence and backlog. */
-export async function prepareDevWebhook(client: Client, dataDir: string, { forwardTo, events }: ForwardOptions) {
+export async function prepareDevWebhook(client: Client, dataDir: string, { forwardTo, events, batch }: ForwardOptions) {
   const file = join(dataDir, "dev-webhook.json");
   const saved: SavedSecret | undefined = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
-  const settings = { url: forwardTo, events };
+  const settings = { url: forwardTo, events, ...(batch && { batch: { max_events: batch } }) };
   const [existing] = (await client.webhooks.list({ uid: UID })).data;
   if (existing) {
     await client.webhooks.update(existing.id, settings);

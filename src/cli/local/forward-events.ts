@@ -1,12 +1,20 @@
 import { lookup } from "node:dns/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { EventOf } from "../../client/index.js";
 import { wait } from "../../client/wait.js";
 import { kindOfStatus } from "../../delivery/destinations/http/http-destination.js";
 import { Transport } from "../../delivery/destinations/http/transport.js";
 import { AddressGuard } from "../../delivery/network/address-guard.js";
 import type { TargetUrl } from "../../delivery/network/target-url.js";
+import { LIMITS } from "../../protocol/limits.js";
 import { parseMicros } from "../../protocol/time.js";
-import type { RequestBuilder, WireEvent } from "../../protocol/wire.js";
+import {
+  createBatchBuilder,
+  createRequestBuilder,
+  type RequestBuilderOptions,
+  type WireEvent,
+} from "../../protocol/wire.js";
+import { bodyText } from "../../protocol/wire-body.js";
 import { describeAnswer } from "../delivery-view.js";
 import { type Forwarded, RETRIES, RETRY_PAUSE_MS } from "./forwarding.js";
 
@@ -15,9 +23,17 @@ const ANSWER_WITHIN_MS = 300_000;
 
 export interface Forwarder {
   target: TargetUrl;
-  buildRequest: RequestBuilder;
+  wire: RequestBuilderOptions;
+  /** The most events in a request. Undefined for a webhook without `batch`. */
+  batch: number | undefined;
   report: (forwarded: Forwarded) => void;
   signal: AbortSignal;
+}
+
+interface Delivery {
+  id: number;
+  sequence: number;
+  event: WireEvent;
 }
 
 function toWireEvent(event: EventOf): WireEvent {
@@ -41,34 +57,68 @@ function createLocalTransport(): Transport {
   return new Transport({ guard, timeoutMs: ANSWER_WITHIN_MS, maxIdleSockets: 0 });
 }
 
+/** Groups the events that are waiting, within a batch's bounds. Like the server, it never waits for more. */
+async function* inGroups(events: AsyncIterable<EventOf>, { wire, batch = 1 }: Forwarder): AsyncGenerator<Delivery[]> {
+  const iterator = events[Symbol.asyncIterator]();
+  const group: Delivery[] = [];
+  let bytes = 0;
+  for (let sequence = 1; ; sequence++) {
+    const coming = iterator.next();
+    if (group.length > 0 && !(await Promise.race([coming, nextTurn()]))) yield group.splice(0);
+    const { done, value } = await coming;
+    if (done) return;
+    const event = toWireEvent(value);
+    const size = Buffer.byteLength(bodyText(wire.settings, event, sequence, false)) + ",".length;
+    if (group.length > 0 && bytes + size > LIMITS.deliveryBatchBytes) yield group.splice(0);
+    bytes = (group.length === 0 ? "[".length : bytes) + size;
+    if (group.push({ id: sequence, sequence, event }) === batch) yield group.splice(0);
+  }
+}
+
+function createPost({ target, wire, batch }: Forwarder, transport: Transport) {
+  const [buildOne, buildBatch] = [createRequestBuilder(wire), createBatchBuilder(wire)];
+  return (group: Delivery[], number: number) => {
+    const { id, sequence, event } = group[0] as Delivery;
+    const attempt = { deliveryId: id, sequence, number, test: false, now: Date.now() };
+    return transport.send(
+      transport.target(target.url, true),
+      batch ? buildBatch(group, attempt) : buildOne(event, attempt),
+    );
+  };
+}
+
 /** An app that is not running uses up no retries: only its own refusals do. */
-async function deliver(forwarder: Forwarder, transport: Transport, event: WireEvent, sequence: number): Promise<void> {
-  const target = transport.target(forwarder.target.url, true);
+async function deliver(forwarder: Forwarder, post: ReturnType<typeof createPost>, group: Delivery[]): Promise<void> {
   let refusals = 0;
   let reported: string | undefined;
   for (let number = 1; ; number++) {
-    const attempt = { deliveryId: sequence, sequence, number, test: false, now: Date.now() };
-    const { statusCode, error } = await transport.send(target, forwarder.buildRequest(event, attempt));
+    const { statusCode, error } = await post(group, number);
     forwarder.signal.throwIfAborted();
+    const delivered = kindOfStatus(statusCode) === "delivered";
+    // Sent alone, an event that the app cannot take is the only one to be given up.
+    if (!delivered && statusCode !== null && group.length > 1) {
+      for (const delivery of group) await deliver(forwarder, post, [delivery]);
+      return;
+    }
     if (statusCode !== null) refusals++;
-    const status =
-      kindOfStatus(statusCode) === "delivered" ? "succeeded" : refusals > RETRIES ? "exhausted" : "retrying";
+    const status = delivered ? "succeeded" : refusals > RETRIES ? "exhausted" : "retrying";
     const answer = describeAnswer({ status_code: statusCode, error });
-    if (status !== "retrying" || answer !== reported)
-      forwarder.report({ event_id: event.id, type: event.type, status, answer });
+    if (status !== "retrying" || answer !== reported) {
+      for (const { event } of group) forwarder.report({ event_id: event.id, type: event.type, status, answer });
+    }
     if (status !== "retrying") return;
     reported = answer;
     await wait(RETRY_PAUSE_MS, forwarder.signal);
   }
 }
 
-/** Posts each event in turn, as the server would, until the signal aborts. */
+/** Posts the events in order, as the server would, until the signal aborts. */
 export async function forwardEvents(events: AsyncIterable<EventOf>, forwarder: Forwarder): Promise<void> {
   const transport = createLocalTransport();
   forwarder.signal.addEventListener("abort", () => void transport.close());
-  let sequence = 0;
+  const post = createPost(forwarder, transport);
   try {
-    for await (const event of events) await deliver(forwarder, transport, toWireEvent(event), ++sequence);
+    for await (const group of inGroups(events, forwarder)) await deliver(forwarder, post, group);
   } catch (error) {
     if (!forwarder.signal.aborted) throw error;
   }

@@ -1,5 +1,6 @@
-import { Option } from "commander";
-import { commaList, httpUrl } from "../arguments.js";
+import { InvalidArgumentError, Option } from "commander";
+import { LIMITS } from "../../protocol/limits.js";
+import { commaList, httpUrl, wholeNumber } from "../arguments.js";
 import { print } from "../terminal.js";
 
 /** How `dev` and `listen` both treat the developer's app. */
@@ -9,6 +10,7 @@ export const RETRIES = 50;
 export interface ForwardOptions {
   forwardTo: string;
   events: string[];
+  batch?: number;
 }
 
 export const forwardToOption = () =>
@@ -22,6 +24,13 @@ export const eventsOption = () =>
   new Option("--events <patterns>", "the types to forward, such as 'card.*,invoice.paid'")
     .argParser((text, earlier: string[]) => commaList(text, earlier === EVERY_TYPE ? [] : earlier))
     .default(EVERY_TYPE, "*");
+
+export const batchOption = () =>
+  new Option("--batch <size>", "send what is waiting in batches of up to this many events").argParser((text) => {
+    const size = wholeNumber(text);
+    if (size >= 1 && size <= LIMITS.deliveryBatchEvents) return size;
+    throw new InvalidArgumentError(`It must be from 1 to ${LIMITS.deliveryBatchEvents}.`);
+  });
 
 export interface Forwarded {
   event_id: string;
