@@ -35,6 +35,31 @@ describe.each(STORES)("on %s", (store) => {
       expect(await count(`@${table}`), table).toBe(0);
   }, 120_000);
 
+  test("a deleted org's attempts leave the totals, and its stored answers go with it", async () => {
+    const totals = async (range = "30d") =>
+      (await engine.server.api.get(`/v1/stats?all_orgs=true&range=${range}`)).totals;
+    const [stays, goes] = [await createHook(), await createHook()];
+    const withKey = { headers: { "idempotency-key": "k" } };
+    for (const hook of [stays, goes]) {
+      await hook.api.post("/v1/events", { type: "tick", data: 1 }, withKey);
+      const [{ id }] = await hook.attempted(1);
+      await hook.api.post(`${hook.path}/rotate-secret`, {}, withKey);
+      await hook.api.post(`${hook.path}/deliveries/${id}/redeliver`, {}, withKey);
+      await hook.attempted(2);
+    }
+    expect(await totals()).toMatchObject({ succeeded: 4 });
+    expect(await count("@idempotency")).toBe(6);
+    // This attempt is still counted in memory only.
+    await goes.publish(1);
+    await goes.attempted(3);
+
+    await engine.server.api.delete(`/v1/orgs/${goes.org.uid}`);
+    await jobsDone();
+    for (const range of ["1h", "24h", "30d"])
+      expect(await totals(range)).toEqual((await stays.api.get(`/v1/stats?range=${range}`)).totals);
+    expect([await count("@idempotency"), await count("@stats where subject <> 0")]).toEqual([3, 6]);
+  });
+
   test.each(["object", "event_ids"])("after an erasure by %s, the payload is in no answer and no table", async (by) => {
     const held = heldReply();
     const echo = { status: 200, body: MARKER };

@@ -3,7 +3,7 @@ import type { Stats, StatsRange } from "../../protocol/api/activity.js";
 import { formatMillis } from "../../protocol/time.js";
 import { bulkInsert } from "../core/bulk.js";
 import type { Row } from "../core/tables.js";
-import type { Transaction } from "../core/transaction.js";
+import { isIn, type Transaction } from "../core/transaction.js";
 import { IS_WAITING } from "../rows/placement.js";
 import { requireWebhook } from "../rows/webhook-rows.js";
 
@@ -23,6 +23,9 @@ const LIFE_OF_STEP = new Map([
   [HOUR, 8 * DAY],
   [DAY, 31 * DAY],
 ]);
+const STORED_STEPS = [...LIFE_OF_STEP.keys()];
+/** Few, since finding the next longest attempt reads the sum of every other org. */
+const SUMS_PER_STEP = 10;
 
 export type Figures = Pick<Row<"stats">, "succeeded" | "failed" | "total_ms" | "max_ms">;
 export type AttemptCounts = Figures & { orgId: number; webhookId: number };
@@ -47,10 +50,24 @@ const addStats = bulkInsert(
 
 const startOfStep = (millis: number, step: number) => millis - (millis % (step * 1000));
 
+/** Holds a row that no reader asks for, so that one server cannot add an org's attempts while another removes them. */
+async function lockSums(tx: Transaction): Promise<void> {
+  if (tx.shared) await tx.write([addStats([{ step: 0, subject: 0, at: 0, ...noFigures() }])]);
+}
+
 /** Adds attempts to the sums of their webhook, their org and the whole, so that reading any of them is quick. */
 export async function addAttemptCounts(tx: Transaction, allCounts: AttemptCounts[]): Promise<void> {
+  await lockSums(tx);
+  // Attempts are summed in memory for a while, and their org may have been deleted meanwhile.
+  const deleted = await tx.db
+    .selectFrom("orgs")
+    .select("id")
+    .where(isIn(tx, "id", [...new Set(allCounts.map(({ orgId }) => orgId))]))
+    .where("uid", "is", null)
+    .execute();
   const sums = new Map<number, Figures>();
   for (const counts of allCounts) {
+    if (deleted.some(({ id }) => id === counts.orgId)) continue;
     for (const subject of [counts.webhookId, -counts.orgId, 0]) {
       const sum = sums.get(subject) ?? noFigures();
       add(sum, counts);
@@ -59,10 +76,40 @@ export async function addAttemptCounts(tx: Transaction, allCounts: AttemptCounts
   }
   // Sorted, so that two servers take the same rows in the same order.
   const sorted = [...sums].sort(([a], [b]) => a - b);
-  const rows = [...LIFE_OF_STEP.keys()].flatMap((step) =>
+  const rows = STORED_STEPS.flatMap((step) =>
     sorted.map(([subject, sum]) => ({ step, subject, at: startOfStep(tx.now, step), ...sum })),
   );
   await tx.write([addStats(rows)]);
+}
+
+export async function deleteWebhookStats(tx: Transaction, webhookId: number): Promise<void> {
+  await tx.db
+    .deleteFrom("stats")
+    .where(isIn(tx, "step", STORED_STEPS))
+    .where("subject", "=", webhookId)
+    .execute();
+}
+
+/** Takes some of a deleted org's sums out of the whole. True once none is left. */
+export async function subtractOrgStats(tx: Transaction, orgId: number): Promise<boolean> {
+  await lockSums(tx);
+  const rows = await tx.db
+    .selectFrom("stats")
+    .selectAll()
+    .where(isIn(tx, "step", STORED_STEPS))
+    .where("subject", "=", -orgId)
+    .limit(SUMS_PER_STEP)
+    .execute();
+  for (const { step, at, succeeded, failed, total_ms, max_ms } of rows) {
+    await sql`delete from stats where step = ${step} and subject = ${-orgId} and at = ${at}`.execute(tx.db);
+    await sql`
+      update stats set succeeded = succeeded - ${succeeded}, failed = failed - ${failed}, total_ms = total_ms - ${total_ms},
+        max_ms = case when max_ms > ${max_ms} then max_ms else (
+          select coalesce(max(max_ms), 0) from stats where step = ${step} and at = ${at} and subject < 0
+        ) end
+      where step = ${step} and subject = 0 and at = ${at}`.execute(tx.db);
+  }
+  return rows.length < SUMS_PER_STEP;
 }
 
 export function oldStats(tx: Transaction) {

@@ -47,7 +47,9 @@ export interface AdmittedEvent extends WireEvent {
 }
 
 const PUBLISH_SCOPE = "publish ";
-const scopeOf = (orgId: number) => PUBLISH_SCOPE + orgId;
+/** The scopes of all publish keys sort between these two. */
+export const PUBLISH_SCOPES = [PUBLISH_SCOPE, `${PUBLISH_SCOPE}~`] as const;
+export const publishScopeOf = (orgId: number) => PUBLISH_SCOPE + orgId;
 
 /** Publish keys hold no secret, and are on the hot path, so their answers alone are not sealed. */
 export const isPublishScope = (scope: string) => scope.startsWith(PUBLISH_SCOPE);
@@ -99,9 +101,9 @@ export class Admission {
     const keys: [string, string][] = [];
     const idsByOrg = new Map<number, string[]>();
     for (const { events, batch } of requests) {
-      if (batch?.idempotencyKey !== undefined) keys.push([scopeOf(batch.orgId), batch.idempotencyKey]);
+      if (batch?.idempotencyKey !== undefined) keys.push([publishScopeOf(batch.orgId), batch.idempotencyKey]);
       for (const { orgId, id, idempotencyKey } of events) {
-        if (idempotencyKey !== undefined) keys.push([scopeOf(orgId), idempotencyKey]);
+        if (idempotencyKey !== undefined) keys.push([publishScopeOf(orgId), idempotencyKey]);
         if (id !== undefined && !idsByOrg.get(orgId)?.push(id)) idsByOrg.set(orgId, [id]);
       }
     }
@@ -157,7 +159,7 @@ export class Admission {
     // An item may have taken the very key of its batch.
     if (earlier()) return receipts;
     const row = {
-      scope: scopeOf(orgId),
+      scope: publishScopeOf(orgId),
       key,
       org_id: orgId,
       fingerprint,

@@ -3,6 +3,8 @@ import { bulkDelete, bulkUpdate } from "../core/bulk.js";
 import { takeFitting } from "../core/paging.js";
 import type { Tables } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
+import { deleteWebhookStats, subtractOrgStats } from "../deliveries/stats.js";
+import { PUBLISH_SCOPES, publishScopeOf } from "../events/admission.js";
 import { deleteDeliveries } from "../rows/delivery-rows.js";
 import { type EventHeader, HEADER_COLUMNS } from "../rows/event-rows.js";
 import { indexRows } from "../rows/index-keys.js";
@@ -58,11 +60,17 @@ export const deleteWebhooksStep: JobStep<{ webhookIds: number[] }> = async (tx, 
     .filter((delivery) => delivery.event_at <= org.expired_through)
     .map((delivery) => ({ org_id: org.id, created_at: delivery.event_at, kept_from: 0 }));
   await tx.write([deleteDeliveries(rows), deleteRuns(runs), recheckKept(kept)]);
-  if (rows.length === found.length && found.length < ROWS_PER_STEP && runs.length < RUNS_PER_STEP) webhookIds.shift();
+  if (rows.length === found.length && found.length < ROWS_PER_STEP && runs.length < RUNS_PER_STEP) {
+    await deleteWebhookStats(tx, webhookId);
+    webhookIds.shift();
+  }
   return { processed: deliveries.length, done: webhookIds.length === 0 };
 };
 
-export const deleteOrgStep: JobStep<{ webhookIds: number[] }> = async (tx, org, state) => {
+export const deleteOrgStep: JobStep<{ webhookIds: number[]; subtracted?: boolean }> = async (tx, org, state) => {
+  // First, since the totals are all that can still be seen of the org.
+  state.subtracted ||= await subtractOrgStats(tx, org.id);
+  if (!state.subtracted) return { processed: 0, done: false };
   if (state.webhookIds.length > 0) return { ...(await deleteWebhooksStep(tx, org, state)), done: false };
   const events = await tx.db
     .selectFrom("events")
@@ -78,5 +86,10 @@ export const deleteOrgStep: JobStep<{ webhookIds: number[] }> = async (tx, org, 
     await deleteSome(tx, "org_types", ["org_id", "name"], ofOrg),
     await deleteSome(tx, "outbox", ["id"], ofOrg),
   ];
+  // No index leads from an org to its stored answers. Nearly all are those of publishes, and these ranges skip them.
+  const [below, above] = PUBLISH_SCOPES;
+  for (const scopes of [sql`scope = ${publishScopeOf(org.id)}`, sql`scope < ${below}`, sql`scope > ${above}`]) {
+    rest.push(await deleteSome(tx, "idempotency", ["scope", "key"], sql`${scopes} and ${ofOrg}`));
+  }
   return { processed: 0, done: rest.every((count) => count < ROWS_PER_STEP) };
 };
