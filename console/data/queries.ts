@@ -121,7 +121,7 @@ export function useAction<Result, Input = void>(
   return action;
 }
 
-function showFailure(error: Error): void {
+export function showFailure(error: Error): void {
   notifications.show({ color: "red", message: explain(error).replaceAll("`", ""), autoClose: 10_000 });
 }
 

@@ -1,8 +1,9 @@
 import { Button, Group } from "@mantine/core";
 import { CircleCheck } from "lucide-react";
-import type { RejectedEvent } from "../../src/client/index.js";
+import { useState } from "react";
+import { InturnError, type RejectedEvent } from "../../src/client/index.js";
 import { Confirm } from "../data/confirm.js";
-import { SLOW, useButtonAction, usePages } from "../data/queries.js";
+import { SLOW, showFailure, useAction, usePages } from "../data/queries.js";
 import { Json } from "../ui/code.js";
 import { Dialog } from "../ui/dialog.js";
 import { Empty } from "../ui/empty.js";
@@ -13,8 +14,16 @@ import { Prose } from "../ui/prose.js";
 import { Rows } from "../ui/rows.js";
 import { Ago } from "../ui/time.js";
 
+const QUEUED = "Queued to be checked again.";
+
 function RejectedActions({ event }: { event: RejectedEvent & { data_text: string } }) {
-  const retry = useButtonAction((api) => api.rejectedEvents.retry(event.id), "Queued to be checked again.");
+  const [isOvertaken, setOvertaken] = useState(false);
+  const retry = useAction((api) => api.rejectedEvents.retry(event.id), {
+    done: QUEUED,
+    alwaysNew: true,
+    onError: (error) =>
+      error instanceof InturnError && error.code === "conflict" ? setOvertaken(true) : showFailure(error),
+  });
   const data = (onClose: () => void) => (
     <Dialog title={event.type} wide onClose={onClose}>
       <Json label="data" text={event.data_text} />
@@ -36,9 +45,23 @@ function RejectedActions({ event }: { event: RejectedEvent & { data_text: string
       <Opens size="compact-xs" dialog={data}>
         Data
       </Opens>
-      <Button size="compact-xs" variant="default" {...retry}>
+      <Button size="compact-xs" variant="default" onClick={() => retry.mutate()} loading={retry.isPending}>
         Retry
       </Button>
+      {isOvertaken && (
+        <Confirm
+          title="Send it out of order?"
+          submitLabel="Retry anyway"
+          act={(api) => api.rejectedEvents.retry(event.id, { force: true })}
+          done={QUEUED}
+          onClose={() => setOvertaken(false)}
+        >
+          <p>
+            Its object has, or may have had, a later event. Receivers will get this one last, and take it for the
+            newest.
+          </p>
+        </Confirm>
+      )}
       <Opens size="compact-xs" dialog={discard}>
         Discard
       </Opens>
@@ -46,10 +69,10 @@ function RejectedActions({ event }: { event: RejectedEvent & { data_text: string
   );
 }
 
-function describe({ type, org, reason }: RejectedEvent) {
+function describe({ type, org, event_id, reason }: RejectedEvent) {
   return (
     <>
-      <strong>{type}</strong> <span className="muted">for {org}</span>
+      <strong>{type}</strong> <span className="muted">for {org}</span> {event_id && <code>{event_id}</code>}
       <p className="small">
         <Prose>{reason}</Prose>
       </p>

@@ -1,15 +1,30 @@
 import type { Page } from "../protocol/api/common.js";
-import type { RejectedEvent } from "../protocol/api/events.js";
+import type { Published, RejectedEvent } from "../protocol/api/events.js";
 import { formatMicros, parseMicros } from "../protocol/time.js";
 import type { BatchEvent, DataText, EventOf, EventToPublish } from "./event-map.js";
 import { type FollowOptions, followPages } from "./follow.js";
+import { publish as publishInTransaction, type TransactionOptions } from "./in-transaction.js";
 import { type JsonText, parseEvent, parseEventPage, stringifyEvent } from "./json-text.js";
 import { listing } from "./listing.js";
 import type { Body, Call, CallOptions, Query } from "./transport.js";
 
 export type FeedQuery = Query<"listEvents">;
 
-export function eventCalls<Events>(call: Call) {
+export function eventCalls<Events>(call: Call, org: string | undefined) {
+  /** Publishes in your PostgreSQL transaction, with no call to the server. The event gets its id once that commits. */
+  function publish(event: EventToPublish<Events>, options: TransactionOptions): Promise<void>;
+  /** Resolves once the event and its deliveries are on disk. */
+  function publish(event: EventToPublish<Events>, options?: CallOptions & { transaction?: never }): Promise<Published>;
+  async function publish(
+    event: EventToPublish<Events>,
+    options: CallOptions & Partial<TransactionOptions> = {},
+  ): Promise<unknown> {
+    const { transaction, idempotencyKey } = options;
+    if (transaction)
+      return publishInTransaction<Events>(event, { transaction, org: options.org ?? org, idempotencyKey });
+    return call("publish", { body: stringifyEvent(event) }, options);
+  }
+
   const readFeed = (query: FeedQuery, options?: CallOptions) =>
     call("listEvents", { query, parse: parseEventPage }, options) as Promise<Page<EventOf<Events>>>;
 
@@ -24,9 +39,7 @@ export function eventCalls<Events>(call: Call) {
 
   return {
     events: {
-      /** Resolves once the event and its deliveries are on disk. */
-      publish: async (event: EventToPublish<Events>, options?: CallOptions) =>
-        call("publish", { body: stringifyEvent(event) }, options),
+      publish,
       /** Stores all or none, in the order given. An item may be `jsonText` as a whole. */
       publishBatch: async (events: readonly (BatchEvent<Events> | JsonText)[], options?: CallOptions) =>
         call("publishBatch", { body: `{"events":[${events.map(stringifyEvent).join(",")}]}` }, options),
@@ -58,7 +71,9 @@ export function eventCalls<Events>(call: Call) {
           const answer = call("listRejectedEvents", { query: page, parse: parseEventPage }, options);
           return answer as Promise<Page<RejectedEvent & DataText>>;
         }),
-      retry: (id: number, options?: CallOptions) => call("retryRejectedEvent", { params: { id }, body: {} }, options),
+      /** Refused while the event's object has a later event, unless `force` is set. */
+      retry: (id: number, { force, ...options }: Body<"retryRejectedEvent"> & CallOptions = {}) =>
+        call("retryRejectedEvent", { params: { id }, body: { force } }, options),
       discard: (id: number, options?: CallOptions) => call("discardRejectedEvent", { params: { id } }, options),
     },
   };

@@ -19,8 +19,10 @@ export type { FeedQuery } from "./event-calls.js";
 export type { AnyEvents, BatchEvent, EventOf, EventToPublish } from "./event-map.js";
 export type { Fetch } from "./exchange.js";
 export type { FollowOptions } from "./follow.js";
+export { publish, type Queryable, type TransactionOptions } from "./in-transaction.js";
 export { type JsonText, jsonText } from "./json-text.js";
 export type { Listing } from "./listing.js";
+export { fromDrizzle, fromKnex, fromKysely, fromPostgresJs, fromPrisma } from "./orm-adapters.js";
 export type { Answer, Body, CallOptions, ClientOptions, Query } from "./transport.js";
 
 export interface Client<Events = AnyEvents>
@@ -36,7 +38,7 @@ export interface Client<Events = AnyEvents>
 export function createClient<Events = AnyEvents>(options: ClientOptions): Client<Events> {
   const call = createCall(options);
   return {
-    ...eventCalls<Events>(call),
+    ...eventCalls<Events>(call, options.org),
     ...catalogCalls(call),
     ...webhookCalls(call),
     ...accountCalls(call),

@@ -9,13 +9,13 @@ import {
   type EventToPublish,
   type Fetch,
   type Published,
+  type Queryable,
 } from "../client/index.js";
 import { type Clock, systemClock } from "../delivery/clock.js";
 import { Problem } from "../protocol/problem.js";
 import { operatorNamed } from "../services/key-and-org-cache.js";
 import type { Log } from "../services/log.js";
 import { newToken } from "../store/access/tokens.js";
-import type { Queryable } from "../store/postgres/publish-in-transaction.js";
 import { createLog } from "./create-log.js";
 import { type Instance, startInstance } from "./instance.js";
 import { type PublishOptions, publishDirectly } from "./library-publish.js";
@@ -46,7 +46,7 @@ export interface Inturn<Events = AnyEvents> {
   /** Publishes with the caller's PostgreSQL transaction. The event gets its id and time once that commits. */
   publish(event: EventToPublish<Events>, options: PublishOptions & { transaction: Queryable }): Promise<void>;
   /** Resolves once the event and its deliveries are on disk. */
-  publish(event: EventToPublish<Events>, options?: PublishOptions): Promise<Published>;
+  publish(event: EventToPublish<Events>, options?: PublishOptions & { transaction?: never }): Promise<Published>;
   /** Every call of the API, made as an operator and without a network. */
   client: Client<Events>;
   /** The API and console, to mount in a server of your own. */

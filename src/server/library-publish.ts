@@ -2,12 +2,12 @@ import { SINGLE_LEVEL, toDrafts } from "../api/event-drafts.js";
 import { readJsonBody } from "../api/json-body.js";
 import { createValidator } from "../api/validation.js";
 import { InturnError } from "../client/error.js";
+import { callPublish, type Queryable } from "../client/in-transaction.js";
 import { stringifyEvent } from "../client/json-text.js";
 import { BatchItem, type Published } from "../protocol/api/events.js";
 import { Problem } from "../protocol/problem.js";
 import type { EventDraft } from "../rules/event-identity.js";
 import type { Services } from "../services/services.js";
-import { publishInTransaction, type Queryable } from "../store/postgres/publish-in-transaction.js";
 
 export interface PublishOptions {
   /** The org's uid. It may be left out while `default` is the only org. */
@@ -28,7 +28,7 @@ export async function publishDirectly(
     const item = { org, idempotency_key: idempotencyKey, ...(json.value as object) } as BatchItem;
     validate(item);
     const [draft] = toDrafts([item], json, SINGLE_LEVEL) as [EventDraft];
-    if (transaction) return void (await publishInTransaction(transaction, item.org, draft));
+    if (transaction) return void (await callPublish(transaction, item.org, draft));
     const { keysAndOrgs, publisher } = running();
     const its = await keysAndOrgs.recallOrg(item.org);
     draft.orgId = its.id;

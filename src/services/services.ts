@@ -157,6 +157,10 @@ export class Services {
 
   #afterCommit(changes: Changes): void {
     this.dispatcher.apply(changes);
+    for (const event of changes.drained) this.dispatcher.offer(event, event.placements);
+    // The reason is left out, since it may quote the data.
+    for (const facts of changes.rejected)
+      this.#log.warn(facts, "An event published from SQL was rejected. GET /v1/rejected-events says why.");
     if (changes.published > 0) this.metrics.countPublished(changes.published);
     if (changes.hasTasks) this.#background?.lookNow();
     for (const { orgId, type, data } of changes.notices) {

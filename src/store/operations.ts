@@ -32,7 +32,8 @@ import { append } from "./events/append.js";
 import { declareEventTypes, deleteEventType, listEventTypes } from "./events/catalog.js";
 import { getEvent, raiseFeedFloor, readFeed } from "./events/feed.js";
 import { claimMail, settleMail } from "./events/mail.js";
-import { drainOutbox, listRejectedEvents, settleRejectedEvent } from "./events/outbox.js";
+import { drainOutbox } from "./events/outbox.js";
+import { discardRejectedEvent, listRejectedEvents, retryRejectedEvent } from "./events/rejected-events.js";
 import { readSchema } from "./events/schema-checks.js";
 import { startErasure, startReplay } from "./jobs/job-requests.js";
 import { getJob, stepNextJob } from "./jobs/jobs.js";
@@ -43,7 +44,15 @@ import { revokePreviousSecret, rotateSecret } from "./webhooks/webhook-secrets.j
 import { disableStaleWebhook, pauseWebhook, resumeWebhook } from "./webhooks/webhook-status.js";
 
 const writes = {
-  ...{ append, drainOutbox, settleRejectedEvent, declareEventTypes, deleteEventType, raiseFeedFloor },
+  ...{
+    append,
+    drainOutbox,
+    retryRejectedEvent,
+    discardRejectedEvent,
+    declareEventTypes,
+    deleteEventType,
+    raiseFeedFloor,
+  },
   ...{ recordIfLeased, redeliver, skipDelivery, startReplay, startErasure },
   ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
   ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },

@@ -14,10 +14,11 @@ export function userProject(files: Record<string, string | Buffer> = {}) {
   return folder;
 }
 
-/** Compiles these files strictly in such a folder, and gives the folder. */
-export function compileProject(files: Record<string, string>, options: object) {
+/** Compiles these files strictly in such a folder, and gives the folder. `install` may add packages to it. */
+export function compileProject(files: Record<string, string>, options: object, install = (_folder: string) => {}) {
   const compilerOptions = { strict: true, module: "nodenext", target: "es2023", ...options };
   const cwd = userProject({ ...files, "tsconfig.json": JSON.stringify({ compilerOptions }) });
+  install(cwd);
   const { stdout, status } = spawnSync(resolve("node_modules/.bin/tsc"), { cwd, encoding: "utf8" });
   expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
   return cwd;

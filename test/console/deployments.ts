@@ -28,17 +28,22 @@ export function deploymentTests(stage: Stage) {
       const { inturn, settings } = await startTestServer("postgres");
       const api = inturn.client;
       await api.eventTypes.declare("invoice.paid", { schema: { type: "object", required: ["total"] } });
-      await query(settings.databaseUrl!, `select inturn.publish('invoice.paid', '{"sum": 1.10}')`);
+      await query(
+        settings.databaseUrl!,
+        `select inturn.publish('invoice.paid', '{"sum": 1.10}', null, 'invoice', '7', id => 'paid-7')`,
+      );
       await expect.poll(async () => (await api.rejectedEvents.list()).data.length).toBe(1);
+      await api.events.publish({ type: "invoice.sent", data: {}, object: { type: "invoice", id: 7 } });
       const page = await stage.openPage();
       await page.goto((await api.console.createLink({ role: "operator" })).url);
       await link(page, "Rejected events").click();
-      await page.getByRole("row", { name: /invoice\.paid.*total/ }).waitFor();
+      await page.getByRole("row", { name: /invoice\.paid.*paid-7.*total/ }).waitFor();
 
       await api.eventTypes.declare("invoice.paid", { schema: null });
       await button(page, "Retry").click();
+      await button(page, "Retry anyway").click();
       await link(page, "Rejected events").waitFor({ state: "detached" });
-      await expect.poll(async () => (await api.events.list()).data[0]?.data_text).toMatch(/1\.10/);
+      await expect.poll(async () => (await api.events.list()).data[1]?.data_text).toMatch(/1\.10/);
     },
   );
 }

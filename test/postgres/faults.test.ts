@@ -1,10 +1,9 @@
-import { once } from "node:events";
-import { connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { createDatabase, hasPostgres, query } from "../support/postgres.js";
 import { startCluster } from "../support/postgres-cluster.js";
 import { startServerProcess } from "../support/server-process.js";
+import { startRelay } from "./relay.js";
 import { range, shares, startWitness } from "./support.js";
 
 const PUBLISH_EVERY_MS = 40;
@@ -91,30 +90,14 @@ describe.skipIf(!hasPostgres).concurrent("real server processes", { timeout: 120
     await finish({ mostOverlaps: 1 });
   });
 
-  test("SIGTERM ends a server whose database has gone silent", async ({ expect, onTestFinished }) => {
-    const url = new URL(await createDatabase());
-    const port = Number(url.port);
-    const sockets: Socket[] = [];
-    let isSilent = false;
-    const relay = createServer({ allowHalfOpen: true }, (near) => {
-      sockets.push(near.on("error", () => {}));
-      if (isSilent) return;
-      const far = connect(port, "127.0.0.1").on("error", () => {});
-      sockets.push(far);
-      near.pipe(far).pipe(near);
-    });
-    await once(relay.listen(0, "127.0.0.1"), "listening");
-    url.port = relay.address().port;
-    const server = await startServerProcess({ INTURN_DATABASE_URL: url.href });
-    onTestFinished(async () => {
-      await server.stop();
-      relay.close();
-      for (const socket of sockets) socket.destroy();
-    });
+  test("SIGTERM ends a server whose database has gone silent", async (context) => {
+    const { expect, onTestFinished } = context;
+    const relay = await startRelay(context, await createDatabase());
+    const server = await startServerProcess({ INTURN_DATABASE_URL: relay.url });
+    onTestFinished(server.stop);
     await Promise.all(range(5).map(() => server.api.get("/v1/webhooks")));
 
-    isSilent = true;
-    for (const socket of sockets) socket.unpipe().pause();
+    relay.goSilent();
     expect(await server.kill("SIGTERM")).toBe(0);
   });
 

@@ -158,17 +158,6 @@ describe.skipIf(!hasPostgres).concurrent("several servers", { timeout: 120_000 }
     expect(errorsOf(servers)).toEqual([]);
   });
 
-  test.skipIf(!programs.pgbouncer)("nothing is left in a session that a pooler shares", async (context) => {
-    const direct = await createDatabase();
-    const { url, servers } = await startServers(context, 1, {
-      databaseUrl: await startPgbouncer(context, direct, "default_pool_size = 1"),
-    });
-    for (const data of range(3)) await servers[0].api.post("/v1/events", tick(data));
-    const left = `select name from pg_prepared_statements
-      union all select name from pg_settings where source = 'session' and name <> 'application_name'`;
-    context.expect(await query(url, left)).toEqual([]);
-  });
-
   test("each mail goes once, and retention is shared without a clash", async (context) => {
     const { expect } = context;
     let mails = 0;

@@ -5,11 +5,11 @@ import { connect, range, startServers, startWitness } from "./support.js";
 
 async function setUp(context) {
   const { url, servers } = await startServers(context, 1);
-  const [{ api }] = servers;
+  const [{ api, logs }] = servers;
   const witness = await startWitness(context);
   await api.post("/v1/webhooks", { url: witness.url, events: ["*"] });
   const delivered = (data: unknown[]) => context.expect.poll(() => witness.firstArrivals("/")).toEqual(data);
-  return { url, api, witness, delivered, db: await connect(context, url) };
+  return { url, api, logs, witness, delivered, db: await connect(context, url) };
 }
 
 const nested = (depth: number) => "[".repeat(depth) + "]".repeat(depth);
@@ -142,6 +142,80 @@ describe.skipIf(!hasPostgres).concurrent("inturn.publish", () => {
     await db.query("select inturn.publish('text', to_json(text)) from unnest($1::text[]) as text", [texts]);
     await delivered(texts.toSpliced(2, 1));
     context.expect((await api.get("/v1/rejected-events")).data).toHaveLength(1);
+  });
+
+  test("a retry is refused while its object has a later event, unless it is forced", async (context) => {
+    const { expect } = context;
+    const { db, api, delivered, logs } = await setUp(context);
+    await api.put("/v1/event-types/order.paid", { schema: false });
+    await db.query(`
+      select inturn.publish('order.made', '"made"', null, 'order', '1');
+      select inturn.publish('order.paid', '"secret 1"', null, 'order', '1', id => 'paid-1');
+      select inturn.publish('order.shipped', '"shipped"', null, 'order', '1');
+      select inturn.publish('order.made', '"made"', null, 'order', '2');
+      select inturn.publish('order.paid', to_json(n), null, 'order', '2') from generate_series(1, 3) as n;
+      select inturn.publish('cart.made', '"cart"', null, 'cart', '2')`);
+    const before = ["made", "shipped", "made", "cart"];
+    await delivered(before);
+    const { data: rejected } = await api.get("/v1/rejected-events");
+    expect(rejected.map(({ event_id }) => event_id)).toEqual(["paid-1", null, null, null]);
+    expect(logs.filter((line) => line.rejected_event)).toMatchObject(
+      rejected.map(({ id, event_id }) => ({ level: "warn", rejected_event: id, event_id, type: "order.paid" })),
+    );
+    expect(JSON.stringify(logs)).not.toContain("secret 1");
+
+    const retry = (at: number, body?: object) =>
+      api.request("POST", `/v1/rejected-events/${rejected[at].id}/retry`, body);
+    // A second rejection leaves it in its first place.
+    await retry(0, { force: true });
+    await expect.poll(() => logs.filter((line) => line.event_id === "paid-1")).toHaveLength(2);
+    await api.put("/v1/event-types/order.paid", { schema: true });
+    expect(await retry(0)).toMatchObject({ status: 409, body: { detail: expect.stringContaining("force") } });
+
+    // An object's rejected events can be retried in their order, and in no other.
+    expect((await retry(1)).status).toBe(204);
+    await delivered([...before, 1]);
+    expect((await retry(3)).status).toBe(204);
+    await delivered([...before, 1, 3]);
+    expect((await retry(2)).status).toBe(409);
+    expect((await retry(0, { force: true })).status).toBe(204);
+    await delivered([...before, 1, 3, "secret 1"]);
+  });
+
+  test("a prepared transaction is delivered once it commits", async (context) => {
+    const { db, delivered } = await setUp(context);
+    await db.query("begin; select inturn.publish('tick', '0'); prepare transaction 'two-phase'");
+    await db.query("select inturn.publish('tick', '1')");
+    await delivered([1]);
+    await db.query("commit prepared 'two-phase'");
+    await delivered([1, 0]);
+  });
+
+  test("ensure_org needs its own right, commits with its caller, and leaves an existing org alone", async (context) => {
+    const { expect } = context;
+    const { url, db, api } = await setUp(context);
+    const role = `app_${randomUUID().slice(0, 8)}`;
+    await db.query(`create role ${role}; grant execute on function inturn.publish to ${role}; set role ${role}`);
+    await expect(db.query("select inturn.ensure_org('acme', 'Acme')")).rejects.toThrow("permission denied");
+    await db.query(`reset role; grant execute on function inturn.ensure_org to ${role}; set role ${role}`);
+    for (const args of ["' a', 'A'", "'é', 'A'", "null, 'A'", "'a', ''", "'a', null"])
+      await expect(db.query(`select inturn.ensure_org(${args})`)).rejects.toThrow("must be 1 to 255");
+    for (const [uid, end] of Object.entries({ gone: "rollback", acme: "commit" }))
+      await db.query(
+        `begin; select inturn.ensure_org('${uid}', 'Acme'), inturn.publish('made', '1', '${uid}'); ${end}`,
+      );
+    await expect.poll(async () => (await api.get("/v1/webhook-events", { org: "acme" })).data).toHaveLength(1);
+    expect((await api.get("/v1/audit-log", { org: "acme" })).data).toMatchObject([{ action: "org.created" }]);
+
+    // Either of these would wait for the other's transaction, and so for ever, if ensure_org took or needed a lock.
+    const other = await connect(context, url);
+    await db.query("begin; select inturn.ensure_org('acme', 'Another name')");
+    await other.query("begin; update inturn.orgs set clock = clock where uid = 'acme'");
+    await db.query("select inturn.ensure_org('acme', 'Another name'); commit");
+    await other.query("commit");
+    expect((await api.get("/v1/orgs")).data.slice(1)).toMatchObject([
+      { uid: "acme", name: "Acme", allow_private: false },
+    ]);
   });
 
   test("its idempotency keys are those of HTTP", async (context) => {

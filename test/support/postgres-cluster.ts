@@ -16,8 +16,8 @@ export function unprivilegedFolder(prefix: string) {
   return { folder, owner };
 }
 
-/** Starts a private cluster on a loopback port. `settings` are `name=value` pairs. */
-export async function startCluster(settings: string[] = []) {
+/** Starts a private cluster on a loopback port. `settings` are `name=value` pairs. With `standbyOf` it follows that port. */
+export async function startCluster(settings: string[] = [], standbyOf?: number) {
   const { PostgreSQL } = programs;
   if (!PostgreSQL) throw new Error("PostgreSQL is not installed: pg_ctl was not found.");
   const { folder, owner } = unprivilegedFolder("inturn-postgres-");
@@ -28,12 +28,15 @@ export async function startCluster(settings: string[] = []) {
   const start = () => run("pg_ctl", "start", "-w", "-l", "log", "-o", options.map((pair) => `-c ${pair}`).join(" "));
   const stop = (mode: "fast" | "immediate" = "fast") => run("pg_ctl", "stop", "-w", "-m", mode);
 
-  await run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
+  if (standbyOf)
+    await run("pg_basebackup", "-h", "127.0.0.1", "-p", `${standbyOf}`, "-U", "postgres", "-R", "-c", "fast", "-N");
+  else await run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
   await start();
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     port,
     start,
+    promote: () => run("pg_ctl", "promote", "-w"),
     stop,
     async remove() {
       await stop("immediate").catch(() => {});

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
@@ -14,6 +15,13 @@ export function findProgram(...names: string[]) {
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
 }
 
+/** Debian's packages are for its own Python, which need not be the first on PATH. */
+function pythonWith(module: string) {
+  const hasIt = (python?: string) =>
+    python && spawnSync(python, ["-c", `import importlib.util as u; exit(not u.find_spec("${module}"))`]).status === 0;
+  return ["/usr/bin/python3", findProgram("python3")].find(hasIt);
+}
+
 /** The programs that parts of the suite need. Tests skip on `undefined`; the global setup reports it. */
 export const programs = {
   PostgreSQL: findProgram("pg_ctl"),
@@ -21,6 +29,7 @@ export const programs = {
   Chromium: findProgram("chromium", "chromium-browser", "google-chrome"),
   Python: findProgram("python3"),
   Go: findProgram("go"),
+  psycopg: pythonWith("psycopg"),
   OpenSSL: findProgram("openssl"),
   Caddy: findProgram("caddy"),
   curl: findProgram("curl"),

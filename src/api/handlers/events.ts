@@ -60,8 +60,7 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
 
   getErasure: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kind: "erasure" }),
   listRejectedEvents: async ({ store, query }) => JsonText.ofPage(await store.run("listRejectedEvents", { ...query })),
-  retryRejectedEvent: ({ store, params, context }) =>
-    store.run("settleRejectedEvent", { ...params, retry: true }, context()),
-  discardRejectedEvent: ({ store, params, context }) =>
-    store.run("settleRejectedEvent", { ...params, retry: false }, context()),
+  retryRejectedEvent: ({ store, params, body, context }) =>
+    store.run("retryRejectedEvent", { ...params, ...body }, context()),
+  discardRejectedEvent: ({ store, params, context }) => store.run("discardRejectedEvent", params.id, context()),
 };

@@ -64,6 +64,7 @@ export const RejectedEvent = Exact(
   {
     id: Type.Integer(),
     org: Type.String(),
+    event_id: Nullable(Type.String({ description: "The `id` that its publisher gave it, if any." })),
     type: Type.String(),
     object: FeedEvent.properties.object,
     idempotency_key: Nullable(Type.String()),
@@ -187,10 +188,12 @@ export const eventOperations = {
     method: "POST",
     path: "/v1/rejected-events/{id}/retry",
     summary: "Offer a rejected event again",
+    description:
+      "It goes to the end of its org's order, so this is refused with 409 while its object has a later event.",
     access: ACCESS.publish,
     org: "none",
     params: RejectedParams,
-    body: Exact({}),
+    body: Exact({ force: Type.Optional(Type.Boolean({ description: "Retry even if the object has a later event." })) }),
     status: 204,
   },
   discardRejectedEvent: {

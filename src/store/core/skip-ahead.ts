@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { sql } from "kysely";
-import type { Connection } from "./transaction.js";
+import { type Connection, freshVersion } from "./transaction.js";
 
 // What was given out after a backup is unknown, so each counter skips more than could have been used since. The skip
 // grows with the time that has passed, which keeps a second restore of the same backup ahead of the first.
@@ -51,6 +51,8 @@ export async function skipAhead(connection: Connection, now: number, lostSeconds
       generation: randomBytes(6).toString("base64url"),
       earlier_generations: JSON.stringify(earlier.slice(-MOST_GENERATIONS)),
       feed_floor: floor,
+      // Running servers may remember having stored event types that were lost.
+      catalog_version: freshVersion(),
       next_delivery_id: eb("next_delivery_id", "+", skip("deliveryIds")),
     }))
     .execute();

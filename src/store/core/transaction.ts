@@ -1,6 +1,7 @@
 import { type Kysely, type RawBuilder, type SqlBool, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { NoticeData, NoticeType } from "../../protocol/notices.js";
+import type { WireEvent } from "../../protocol/wire-body.js";
 import type { Router } from "../../rules/router.js";
 import type { Bulk, BulkRead } from "./bulk.js";
 import { CatalogCache } from "./catalog-cache.js";
@@ -42,6 +43,15 @@ export interface Connection {
   leaveFreedPages?(): void;
 }
 
+/** Where a new delivery stands in its webhook's queue. */
+export interface Placement {
+  webhookId: number;
+  deliveryId: number;
+  sequence: number;
+  /** The position before it, by which a lane knows that it has missed none. */
+  previous: number;
+}
+
 /** What lanes must hear of once a transaction has committed. The lists hold webhook ids. */
 export interface Changes {
   /** Their settings or queues changed. */
@@ -50,6 +60,10 @@ export interface Changes {
   woken: number[];
   /** They have new deliveries, which the publisher hands to this server's lanes itself. */
   handedOff: number[];
+  /** SQL publishes that have joined their org's order, to be handed to the lanes in the same way. */
+  drained: (WireEvent & { placements: Placement[] })[];
+  /** SQL publishes that were refused, as the log tells of them. */
+  rejected: { rejected_event: number; org_id: number; event_id: string | null; type: string; code: string }[];
   notices: { orgId: number; type: NoticeType; data: NoticeData }[];
   /** How many events were published, apart from notices. */
   published: number;
@@ -86,7 +100,16 @@ export interface Transaction extends Connection, Memory {
 }
 
 export function noChanges(): Changes {
-  return { changed: [], woken: [], handedOff: [], notices: [], published: 0, hasTasks: false };
+  return {
+    changed: [],
+    woken: [],
+    handedOff: [],
+    drained: [],
+    rejected: [],
+    notices: [],
+    published: 0,
+    hasTasks: false,
+  };
 }
 
 export function isIn(tx: Connection, column: string, values: readonly number[] | readonly string[]) {

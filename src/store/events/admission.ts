@@ -7,7 +7,7 @@ import { bulkInsert } from "../core/bulk.js";
 import { KEY_LIFE_MS, keyReused } from "../core/idempotency.js";
 import { type LockedOrg, orgDeleted } from "../core/org-lock.js";
 import type { Row } from "../core/tables.js";
-import { pairIsIn, type Transaction } from "../core/transaction.js";
+import { type Placement, pairIsIn, type Transaction } from "../core/transaction.js";
 import { findEvents, readEventData, toWireEvent } from "../rows/event-rows.js";
 import { checkSchemas, type FindFault } from "./schema-checks.js";
 import { Unchecked } from "./schema-threads.js";
@@ -19,15 +19,6 @@ export interface PublishRequest {
   orgs?: { id: number; uid: string }[];
   /** Present for a batch, with the `Idempotency-Key` of the whole if it has one. */
   batch?: { orgId: number; idempotencyKey: string | undefined } | undefined;
-}
-
-/** Where a new delivery stands in its webhook's queue. */
-export interface Placement {
-  webhookId: number;
-  deliveryId: number;
-  sequence: number;
-  /** The position before it, by which a lane knows that it has missed none. */
-  previous: number;
 }
 
 export interface Receipt {

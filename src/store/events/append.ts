@@ -36,7 +36,8 @@ export async function append(tx: Transaction, requests: PublishRequest[]): Promi
 
   const admission = await Admission.prepare(tx, orgs, requests);
   const verdicts = requests.map((request) => admission.judge(request));
-  tx.changes.handedOff = await fanOut(tx, orgs, admission.events, [insertPublishKeys(admission.newKeys)], counters);
+  const webhookIds = await fanOut(tx, orgs, admission.events, [insertPublishKeys(admission.newKeys)], counters);
+  tx.changes.handedOff = tx.changes.handedOff.concat(webhookIds);
   tx.changes.published += admission.events.length;
   return verdicts;
 }
