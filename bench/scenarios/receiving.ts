@@ -55,8 +55,10 @@ export const batchedInbox: Scenario = async (trial) => {
   );
   const cluster = (await openPostgres(trial)).environment.INTURN_DATABASE_URL;
   for (const store of ["SQLite", "PostgreSQL"]) {
-    const count = Math.ceil(trial.scaled(store === "SQLite" ? 30_000 : 10_000) / BATCH_SIZE) * BATCH_SIZE;
     for (const objects of [1000, 0]) {
+      // PostgreSQL takes a transaction for each event of an object, so there fewer make a run as long.
+      const events = store === "PostgreSQL" && objects > 0 ? 2000 : 20_000;
+      const count = Math.ceil(trial.scaled(events) / BATCH_SIZE) * BATCH_SIZE;
       const row = `${store}: ${objectsLabel(objects).toLowerCase()}`;
       for (let round = 0; round < trial.options.rounds; round++) {
         const inbox = store === "SQLite" ? undefined : await emptied(cluster);
