@@ -45,7 +45,7 @@ const LARGER_BODY_BYTES: Partial<Record<OperationName, number>> = {
 };
 
 /** These read or change what attempts write, so the attempts made so far are recorded first. */
-const FOLLOWS_ATTEMPTS = /^\/v1\/(webhooks|stats|webhook-events\/\{id\}\/deliveries)/;
+const FOLLOWS_ATTEMPTS = /^\/v1\/(webhooks|deliveries|recoveries|stats|webhook-events\/\{id\}\/deliveries)/;
 
 declare module "fastify" {
   interface FastifyRequest {

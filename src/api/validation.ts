@@ -53,6 +53,14 @@ export function readInstant(field: string, text: string | undefined): number | u
   return Math.min(Math.max(micros, 0), Number.MAX_SAFE_INTEGER - 1);
 }
 
+/** Reads `since` and `until` as microseconds. Without them the period has no start or no end. */
+export function readPeriod(given: { since?: string; until?: string }): { since: number; until: number } {
+  const since = readInstant("since", given.since) ?? 0;
+  const until = readInstant("until", given.until) ?? Number.MAX_SAFE_INTEGER - 1;
+  if (until < since) throw invalidField("until", "is before `since`.");
+  return { since, until };
+}
+
 /** A webhook's id or uid names it only within its org. */
 export function requireOrgOfWebhook(org: Org | undefined, query: { webhook_id?: string }): void {
   if (!org && query.webhook_id !== undefined)

@@ -8,7 +8,7 @@ import { webhookCalls } from "./webhook-calls.js";
 export type { Role, Scope } from "../protocol/access.js";
 export type { AuditEntry, Stats, StatsRange } from "../protocol/api/activity.js";
 export type { Job, Page, ProblemBody } from "../protocol/api/common.js";
-export type { Attempt, Delivery, DeliveryStatus } from "../protocol/api/deliveries.js";
+export type { Attempt, Attention, Delivery, DeliveryStatus, QueueState } from "../protocol/api/deliveries.js";
 export type { Published, RejectedEvent } from "../protocol/api/events.js";
 export type { Caller, Key } from "../protocol/api/keys.js";
 export type { Org } from "../protocol/api/orgs.js";

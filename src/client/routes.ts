@@ -26,6 +26,7 @@ export const ROUTES: { [N in OperationName]: [Operations[N]["method"], Operation
   resumeWebhook: ["POST", "/v1/webhooks/{id}/resume"],
   rotateSecret: ["POST", "/v1/webhooks/{id}/rotate-secret"],
   revokePreviousSecret: ["POST", "/v1/webhooks/{id}/revoke-previous-secret"],
+  searchDeliveries: ["GET", "/v1/deliveries"],
   listDeliveries: ["GET", "/v1/webhooks/{id}/deliveries"],
   getDelivery: ["GET", "/v1/webhooks/{id}/deliveries/{delivery_id}"],
   getQueue: ["GET", "/v1/webhooks/{id}/queue"],

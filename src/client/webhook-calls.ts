@@ -27,6 +27,9 @@ export function webhookCalls(call: Call) {
       queue: (id: string, options?: CallOptions) => call("getQueue", { params: { id } }, options),
     },
     deliveries: {
+      /** Across webhooks, and with `all_orgs` across orgs. */
+      search: (query: Query<"searchDeliveries"> = {}, options?: CallOptions) =>
+        listing(query, (page) => call("searchDeliveries", { query: page }, options)),
       list: (webhookId: string, query: Query<"listDeliveries"> = {}, options?: CallOptions) =>
         listing(query, (page) => call("listDeliveries", { params: { id: webhookId }, query: page }, options)),
       get: (webhookId: string, deliveryId: number, options?: CallOptions) =>

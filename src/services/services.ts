@@ -13,6 +13,7 @@ import type { Changes } from "../store/core/transaction.js";
 import type { Store } from "../store/store.js";
 import { AttemptCounter } from "./attempt-counter.js";
 import { BackgroundTasks } from "./background-tasks.js";
+import { InFlight, SHARE_IN_FLIGHT_EVERY_MS } from "./in-flight.js";
 import { KeyAndOrgCache } from "./key-and-org-cache.js";
 import { createErrorReporter, type Log } from "./log.js";
 import { Metrics } from "./metrics.js";
@@ -26,6 +27,7 @@ const READY_PROOF_TIMEOUT_MS = 2000;
 const STOP_PATIENCE_MS = 5000;
 
 export interface ServiceSettings {
+  databaseUrl: string | undefined;
   allowNetworks: string[];
   allowHttp: boolean;
   proxyUrl: string | undefined;
@@ -54,6 +56,7 @@ export class Services {
   readonly publisher: Publisher;
   readonly webhooks: WebhookService;
   readonly metrics: Metrics;
+  readonly inFlight: InFlight;
   readonly attemptCounter: AttemptCounter;
   readonly reportError: (error: unknown) => void;
   readonly #log: Log;
@@ -70,6 +73,7 @@ export class Services {
     this.clock = clock;
     this.#log = log;
     this.metrics = new Metrics(store, clock);
+    this.inFlight = new InFlight(store, settings.databaseUrl !== undefined);
     this.attemptCounter = new AttemptCounter(store);
     this.keysAndOrgs = new KeyAndOrgCache(store, clock);
     const logError = createErrorReporter(log);
@@ -94,6 +98,7 @@ export class Services {
     this.webhooks = new WebhookService({ ...settings, ...sending, guard });
     this.dispatcher = new Dispatcher({
       ...sending,
+      openDestination: this.inFlight.watching(sending.openDestination),
       sockets: sockets.inFlight,
       attemptTimeoutMs: settings.deliveryTimeout,
       onError: this.reportError,
@@ -116,6 +121,9 @@ export class Services {
         : undefined;
     this.#repeaters = [
       new Repeater(SAVE_COUNTS_EVERY_MS, () => this.attemptCounter.save(), onError),
+      ...(this.settings.databaseUrl
+        ? [new Repeater(SHARE_IN_FLIGHT_EVERY_MS, () => this.inFlight.share(), onError)]
+        : []),
       ...(mailer ? [mailer] : []),
     ];
     this.#background = new BackgroundTasks(store, () => mailer?.runSoon(), onError);

@@ -23,10 +23,13 @@ import {
   noChanges,
   type Transaction,
 } from "./core/transaction.js";
-import { getDelivery, getQueue, listDeliveries, listEventDeliveries } from "./deliveries/delivery-log.js";
+import { getDelivery, listDeliveries, listEventDeliveries } from "./deliveries/delivery-log.js";
+import { searchDeliveries } from "./deliveries/delivery-search.js";
+import { getQueue } from "./deliveries/queue-state.js";
 import { findWebhooksWithWork, readQueue } from "./deliveries/read-queue.js";
 import { recordIfLeased } from "./deliveries/record.js";
 import { redeliver, skipDelivery } from "./deliveries/single-delivery.js";
+import { readSlowAttempts, saveSlowAttempts } from "./deliveries/slow-attempts.js";
 import { addAttemptCounts, readGauges, readStats } from "./deliveries/stats.js";
 import { append } from "./events/append.js";
 import { declareEventTypes, deleteEventType, listEventTypes } from "./events/catalog.js";
@@ -57,6 +60,7 @@ const writes = {
   ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
   ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },
   ...{ endSessionsOf, noteKeyUse },
+  ...{ saveSlowAttempts },
   ...{ claimKey, saveAnswer, releaseKey, claimMail, settleMail, addAttemptCounts, proveWritable },
   ...{ stepNextJob, sweepFeed, sweepKeptEvents, sweepRecords, disableStaleWebhook },
 };
@@ -71,6 +75,7 @@ const lookups = {
 const queries = {
   ...{ readFeed, getEvent, listEventDeliveries, listEventTypes, listRejectedEvents },
   ...{ listWebhooks, getWebhook, listDeliveries, getDelivery, getQueue, getJob },
+  ...{ searchDeliveries, readSlowAttempts },
   ...{ listOrgs, listKeys, listAuditLog, readStats, readGauges },
 };
 

@@ -10,6 +10,8 @@ const QUERIES: Record<QueryName, true> = {
   listWebhooks: true,
   getWebhook: true,
   listDeliveries: true,
+  searchDeliveries: true,
+  readSlowAttempts: true,
   getDelivery: true,
   getQueue: true,
   getJob: true,

@@ -1,8 +1,7 @@
 import type { deliveryOperations } from "../../protocol/api/deliveries.js";
 import type { Org } from "../../protocol/api/orgs.js";
-import { invalidField } from "../../protocol/problem.js";
 import type { Handlers } from "../call.js";
-import { readInstant, requireOrgOfWebhook } from "../validation.js";
+import { readPeriod, requireOrgOfWebhook } from "../validation.js";
 
 const refOf = (org: Org, params: { id: string; delivery_id: number }) => ({
   orgId: org.id,
@@ -11,19 +10,43 @@ const refOf = (org: Org, params: { id: string; delivery_id: number }) => ({
 });
 
 export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getStats"> = {
-  listDeliveries: ({ store, org, params, query }) =>
-    store.run("listDeliveries", { orgId: org.id, ...params, ...query, eventId: query.event_id }),
-  getDelivery: ({ store, org, params }) => store.run("getDelivery", refOf(org, params)),
-  getQueue: ({ store, org, params }) => store.run("getQueue", { orgId: org.id, ...params }),
+  searchDeliveries({ services, store, org, query }) {
+    requireOrgOfWebhook(org, query);
+    const { webhook_id: id, ...filter } = { ...query, ...readPeriod(query) };
+    return services.inFlight.markPage(
+      org && id !== undefined
+        ? store.run("listDeliveries", { ...filter, orgId: org.id, id })
+        : store.run("searchDeliveries", { ...filter, orgId: org?.id }),
+    );
+  },
+  listDeliveries: ({ services, store, org, params, query }) =>
+    services.inFlight.markPage(
+      store.run("listDeliveries", {
+        orgId: org.id,
+        ...params,
+        ...query,
+        ...readPeriod(query),
+        eventId: query.event_id,
+      }),
+    ),
+  async getDelivery({ services, store, org, params }) {
+    const delivery = await store.run("getDelivery", refOf(org, params));
+    await services.inFlight.mark([delivery]);
+    return delivery;
+  },
+  async getQueue({ services, store, org, params }) {
+    const queue = await store.run("getQueue", { orgId: org.id, ...params });
+    if (queue.head) await services.inFlight.mark([queue.head]);
+    const isOtherwiseHeld = queue.cause !== null && queue.cause !== "rate_limit";
+    return queue.head?.in_flight && !isOtherwiseHeld ? { ...queue, cause: "in_flight" } : queue;
+  },
   redeliver: ({ store, org, params, body, context }) =>
     store.run("redeliver", { ...refOf(org, params), unlessSucceeded: body.unless_succeeded }, context()),
   skipDelivery: ({ store, org, params, context }) => store.run("skipDelivery", refOf(org, params), context()),
   getJob: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kind: "replay" }),
 
   async replay({ store, org, params, body, context }) {
-    const since = readInstant("since", body.since);
-    const until = readInstant("until", body.until) ?? Number.MAX_SAFE_INTEGER;
-    if (until < since) throw invalidField("until", "is before `since`.");
+    const { since, until } = readPeriod(body);
     return store.run(
       "startReplay",
       { orgId: org.id, ...params, since, until, status: body.status ?? "exhausted" },

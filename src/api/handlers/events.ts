@@ -44,8 +44,8 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   },
 
   getEvent: async ({ store, org, params }) => new JsonText(await store.run("getEvent", { orgId: org.id, ...params })),
-  listEventDeliveries: ({ store, org, params, query }) =>
-    store.run("listEventDeliveries", { orgId: org.id, ...params, ...query }),
+  listEventDeliveries: ({ services, store, org, params, query }) =>
+    services.inFlight.markPage(store.run("listEventDeliveries", { orgId: org.id, ...params, ...query })),
 
   async createErasure({ store, org, body: { event_ids: eventIds, object }, context }) {
     if ((eventIds === undefined) === (object === undefined))

@@ -1,6 +1,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { ACCESS } from "../access.js";
 import {
+  allOrgsQuery,
   Count,
   Exact,
   IdParams,
@@ -16,6 +17,7 @@ import {
   Time,
 } from "./common.js";
 import type { Operation } from "./operation.js";
+import { ORDERINGS } from "./webhook-settings.js";
 
 export const DeliveryStatus = OneOf(["pending", "retrying", "succeeded", "exhausted", "skipped"]);
 
@@ -42,11 +44,13 @@ export const Attempt = Exact(
 export const Delivery = Exact(
   {
     id: Type.Integer(),
+    org: Type.String(),
     webhook_id: Type.String(),
     event_id: Type.String(),
     type: Type.String(),
     sequence: Type.Integer(),
     status: DeliveryStatus,
+    in_flight: Type.Boolean({ description: "Whether an attempt is being made right now." }),
     created_at: Time,
     next_attempt_at: Nullable(Time),
     attempts: Type.Array(Attempt),
@@ -54,13 +58,60 @@ export const Delivery = Exact(
   { title: "Delivery" },
 );
 
+export const ATTENTIONS = ["disabled", "paused", "stuck", "failing", "exhausted", "behind"] as const;
+export const Attention = OneOf(ATTENTIONS, {
+  description: "The first of these that applies, or `null` if all is well.",
+});
+
+export const QueueState = Exact(
+  {
+    attention: Nullable(Attention),
+    cause: Nullable(OneOf(["disabled", "paused", "skipping", "retry", "earlier_ordering", "rate_limit", "in_flight"]), {
+      description: "What the backlog is waiting for, if anything.",
+    }),
+    ordering: OneOf(ORDERINGS, { description: "The one that the front of the queue was queued under." }),
+    backlog: Count,
+    backlog_seconds: Nullable(Count, {
+      description: "How long the backlog needs at the recent pace. `null` while it is held, or the pace is unknown.",
+    }),
+    exhausted: Count,
+    head: Nullable(Delivery, {
+      description:
+        "The delivery at the front of the queue. In the parallel orderings, the oldest retrying one comes first.",
+    }),
+    last_failure: Nullable(Attempt, { description: "The latest failed attempt of `head`, or since the last success." }),
+  },
+  { title: "QueueState" },
+);
+
+export type Attention = Static<typeof Attention>;
+export type QueueState = Static<typeof QueueState>;
 export type DeliveryStatus = Static<typeof DeliveryStatus>;
 export type Attempt = Static<typeof Attempt>;
 export type Delivery = Static<typeof Delivery>;
 
 const DeliveryParams = Exact({ id: Name(), delivery_id: IntegerId });
 
+const deliveryFilters = {
+  status: Type.Optional(DeliveryStatus),
+  type: Type.Optional(Pattern),
+  since: Type.Optional(Instant("The earliest `created_at`, inclusive.")),
+  until: Type.Optional(Instant("Exclusive.")),
+  ...pageQuery,
+};
+
 export const deliveryOperations = {
+  searchDeliveries: {
+    method: "GET",
+    path: "/v1/deliveries",
+    summary: "List deliveries across webhooks, newest first",
+    description: "A page can be short, or empty, and still have `has_more`.",
+    access: ACCESS.read,
+    org: "one-or-all",
+    query: Exact({ ...deliveryFilters, webhook_id: Type.Optional(Name()), ...allOrgsQuery }),
+    status: 200,
+    response: Page(Delivery),
+  },
   listDeliveries: {
     method: "GET",
     path: "/v1/webhooks/{id}/deliveries",
@@ -68,12 +119,7 @@ export const deliveryOperations = {
     access: ACCESS.read,
     org: "one",
     params: IdParams,
-    query: Exact({
-      status: Type.Optional(DeliveryStatus),
-      type: Type.Optional(Pattern),
-      event_id: Type.Optional(Name()),
-      ...pageQuery,
-    }),
+    query: Exact({ ...deliveryFilters, event_id: Type.Optional(Name()) }),
     status: 200,
     response: Page(Delivery),
   },
@@ -95,11 +141,7 @@ export const deliveryOperations = {
     org: "one",
     params: IdParams,
     status: 200,
-    response: Exact({
-      backlog: Count,
-      head: Nullable(Delivery, { description: "The waiting delivery at the front of the queue." }),
-      last_failure: Nullable(Attempt, { description: "The latest failed attempt since the last success." }),
-    }),
+    response: QueueState,
   },
   redeliver: {
     method: "POST",

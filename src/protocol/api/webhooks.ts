@@ -15,7 +15,7 @@ import {
   Time,
   Warnings,
 } from "./common.js";
-import { answerFields } from "./deliveries.js";
+import { Attention, answerFields } from "./deliveries.js";
 import type { Operation } from "./operation.js";
 import { SignatureScheme, WebhookSettings } from "./webhook-settings.js";
 
@@ -42,6 +42,8 @@ const webhookFields = {
   active: Type.Boolean({ description: "False only when disabled." }),
   consecutive_failures: Count,
   backlog: Count,
+  exhausted: Type.Integer({ description: "How many of its deliveries have used up their attempts." }),
+  attention: Nullable(Attention),
   next_attempt_at: Nullable(Time, { description: "When the next retry is due, if the webhook is active." }),
   last_success_at: Nullable(Time),
   created_at: Time,
@@ -98,7 +100,11 @@ export const webhookOperations = {
     query: Exact({
       status: Type.Optional(WebhookStatus),
       failing: Type.Optional(Type.Boolean({ description: "Whether the latest attempt failed." })),
+      attention: Type.Optional(Type.Boolean({ description: "Whether its `attention` is set." })),
       uid: Type.Optional(Name()),
+      search: Type.Optional(
+        Type.String({ maxLength: 2048, description: "A part of its host, description or uid, in any letter case." }),
+      ),
       ...allOrgsQuery,
       ...pageQuery,
     }),

@@ -5,7 +5,7 @@ import type { Row } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { deleteEvents, deleteKeptRows } from "../jobs/deletion.js";
 import { ROWS_PER_STEP } from "../jobs/job-step.js";
-import { cancelRedeliveries, deleteDeliveries, deliveryKeyIsIn, isWaiting } from "../rows/delivery-rows.js";
+import { cancelRedeliveries, deleteDeliveries, deliveryKeyIsIn } from "../rows/delivery-rows.js";
 import { deliveryKeysOf, type EventHeader, HEADER_COLUMNS, readHeaders } from "../rows/event-rows.js";
 import { type Queue, QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { deleteRuns, findRuns, type Run, unpackRun } from "../rows/runs.js";
@@ -78,7 +78,7 @@ async function expire(tx: Transaction, events: EventHeader[], also: (unneeded: E
     if (from > cutoff(tx)) keptById.set(delivery.id, from);
     else {
       expired.push(delivery);
-      if (queue && isWaiting(delivery)) queueChanges.drop(queue, delivery);
+      if (queue) queueChanges.drop(queue, delivery);
     }
   }
 

@@ -15,6 +15,7 @@ const SHORTEST_AUDIT_LIFE_MS = 365 * DAY_MS;
 function expiring(tx: Transaction): [keyof Tables, string[], RawBuilder<SqlBool>][] {
   return [
     ["idempotency", ["scope", "key"], sql`expires_at <= ${tx.now}`],
+    ["slow_attempts", ["server"], sql`expires_at <= ${tx.now - DAY_MS}`],
     ["keys", ["id"], sql`expires_at <= ${tx.now}`],
     ["jobs", ["id"], sql`finished_at <= ${tx.now - JOB_LIFE_MS}`],
     ["audit", ["id"], sql`at <= ${Math.min(cutoff(tx), tx.now - SHORTEST_AUDIT_LIFE_MS)}`],

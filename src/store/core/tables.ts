@@ -2,6 +2,7 @@ import type { Generated, Selectable } from "kysely";
 import type { Role } from "../../protocol/access.js";
 import type { Job } from "../../protocol/api/common.js";
 import type { NoticeType } from "../../protocol/notices.js";
+import type { Pace } from "../../rules/pace.js";
 import type { Health } from "../../rules/retry-policy.js";
 
 // Times are milliseconds since 1970, except those of events, which are microseconds. JSON is kept as text.
@@ -75,10 +76,15 @@ interface Webhooks {
   updated_at: number;
   settings: string;
   secrets: string;
+  /** These two repeat parts of `settings`, for queries. */
+  search_text: string;
+  rate_limited: Flag;
 }
 
 /** What changes with each delivery, kept apart from the webhook so that many such rows share a page. */
-interface Queues extends Health {
+interface Queues extends Health, Omit<Pace, "busy_ms" | "busy_count"> {
+  busy_ms: Generated<number>;
+  busy_count: Generated<number>;
   webhook_id: number;
   org_id: number;
   /** Rises with each change that makes a lane's memory of the webhook or its deliveries stale. */
@@ -89,6 +95,8 @@ interface Queues extends Health {
   /** The latest position given out. */
   tail: number;
   backlog: number;
+  /** How many of its deliveries have that status. */
+  exhausted: Generated<number>;
   /** Rises at each success. Exhausted deliveries carry it, so a resume finds those given up since the last success. */
   success_epoch: number;
   last_success_at: number | null;
@@ -96,6 +104,9 @@ interface Queues extends Health {
   last_failed_id: number | null;
   /** Earlier parts of the backlog that are handled in another way than the webhook's ordering says. */
   segments: string | null;
+  /** A webhook's delivery ids rise with their events' times, except between these two. */
+  first_backfilled_id: number | null;
+  last_backfilled_id: number | null;
 }
 
 interface Events {
@@ -146,6 +157,8 @@ export type StatusCode = (typeof STATUS)[keyof typeof STATUS];
 /** Deliveries that wait, or that did anything but succeed at once. */
 interface Deliveries {
   webhook_id: number;
+  /** Set at its first change, and so on all that have had trouble, for the index that lists those by org. */
+  org_id: number | null;
   id: number;
   /** Its place in the queue: its id, until a replay moves it. */
   position: number;
@@ -273,6 +286,7 @@ export interface Tables {
   deliveries: Deliveries;
   delivery_runs: DeliveryRuns;
   redeliveries: Redeliveries;
+  slow_attempts: { server: string; expires_at: number; delivery_ids: string };
   idempotency: Idempotency;
   jobs: Jobs;
   mail: Mail;

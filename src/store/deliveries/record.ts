@@ -3,6 +3,7 @@ import type { NoticeType } from "../../protocol/notices.js";
 import { isReservedType } from "../../protocol/patterns.js";
 import { formatMillis } from "../../protocol/time.js";
 import type { AttemptResult } from "../../rules/attempt-result.js";
+import { paceAfter } from "../../rules/pace.js";
 import { type JudgedAttempt, mayFollowNotice, nextStep } from "../../rules/retry-policy.js";
 import { parseSchedule } from "../../rules/retry-schedule.js";
 import { bulkDelete } from "../core/bulk.js";
@@ -84,6 +85,7 @@ function finishRoutinely(queueChanges: QueueChanges, queue: Queue, attempt: Fini
 function routineState(attempt: FinishedAttempt, sent: SentDelivery, log: string): StoredDelivery {
   return {
     webhook_id: attempt.webhookId,
+    org_id: null,
     id: sent.id,
     position: sent.position,
     sequence: sent.sequence,
@@ -120,6 +122,10 @@ function noteSuccess(queue: Queue, attempt: FinishedAttempt): void {
   queue.success_epoch++;
   queue.last_success_at = attempt.endedAt;
   queue.last_failed_id = null;
+  const { deliveries, at: startedAt, endedAt } = attempt;
+  const sendableAt = Math.max(queue.status_since, Math.floor((deliveries[0]?.eventAt ?? 0) / 1000));
+  const isMoreWaiting = queue.backlog > deliveries.length;
+  Object.assign(queue, paceAfter(queue, { count: deliveries.length, startedAt, endedAt, sendableAt, isMoreWaiting }));
 }
 
 /** A delivery of an attempt: as it was sent, and as it is stored now. */
@@ -168,7 +174,7 @@ function apply(
   Object.assign(queue, step.health);
 
   if (succeeded) noteSuccess(queue, attempt);
-  else queue.last_failed_id = delivery.id;
+  else Object.assign(queue, { last_failed_id: delivery.id, busy_since: null });
 
   if (step.delivery.status === "retrying") {
     Object.assign(delivery, {

@@ -1,6 +1,7 @@
 // Format 2. It is not released yet, and freezes when it is. `core/tables.ts` says what the columns mean.
 
 import { CompiledQuery, sql } from "kysely";
+import { addHealth } from "./002-health.js";
 import { hideUrls } from "./002-hide-urls.js";
 import { type Format, SCHEMA_WORDS } from "./format.js";
 
@@ -230,6 +231,7 @@ const STEPS: Format[] = [
   describeKeys,
   addFailover,
   defineSqlFunctions,
+  addHealth,
   // The steps run in this order. Add new ones above this line.
   placeRejections,
 ];

@@ -5,6 +5,7 @@ import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { requeue } from "../deliveries/requeue.js";
 import { deliveryKeyIsIn, readLeadingDeliveries } from "../rows/delivery-rows.js";
+import { firstDeliveryIdFrom } from "../rows/event-rows.js";
 import { IS_WAITING, segmentsOf } from "../rows/placement.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { listRunIds } from "../rows/runs.js";
@@ -20,19 +21,6 @@ export interface Replay {
   after: number | undefined;
   /** The time of the first event looked at. */
   startedAt: number | undefined;
-}
-
-/** An org's delivery ids rise with its events' times, so the first event of a period tells where its ids begin. */
-async function lastIdBefore(tx: Transaction, orgId: number, since: number): Promise<number> {
-  const first = await tx.db
-    .selectFrom("events")
-    .select("first_delivery_id")
-    .where("org_id", "=", orgId)
-    .where("created_at", ">=", since)
-    .orderBy("created_at")
-    .limit(1)
-    .executeTakeFirst();
-  return first ? first.first_delivery_id - 1 : Number.MAX_SAFE_INTEGER;
 }
 
 /** The next ids that a replay could want, lowest first. */
@@ -64,12 +52,13 @@ export const replayStep: JobStep<Replay> = async (tx, org, replay) => {
   const webhook = (await readWebhooks(tx, [replay.webhookId])).get(replay.webhookId);
   if (!webhook) return { processed: 0, done: true };
   const { queue } = webhook;
-  replay.after ??= await lastIdBefore(tx, org.id, replay.since);
+  replay.after ??= (await firstDeliveryIdFrom(tx, org.id, replay.since)) - 1;
 
   const ids = await nextIds(tx, replay, replay.after);
   const { deliveries: rows } = await readStepOf(tx, queue.webhook_id, ids);
   const wanted = rows.filter(
     (row) =>
+      row.event_at >= replay.since &&
       row.event_at < replay.until &&
       (replay.status === "all" ? row.status >= STATUS.succeeded : row.status === STATUS[replay.status]),
   );
@@ -86,7 +75,8 @@ export const replayStep: JobStep<Replay> = async (tx, org, replay) => {
 
   const last = rows.at(-1);
   const isAtEnd = rows.length === ids.length && ids.length < ROWS_PER_STEP;
-  if (!last || isAtEnd || last.event_at >= replay.until) return { processed: queued.length, done: true };
+  const isPastUntil = last && last.event_at >= replay.until && last.id >= (queue.last_backfilled_id ?? 0);
+  if (!last || isAtEnd || isPastUntil) return { processed: queued.length, done: true };
   replay.after = last.id;
   replay.startedAt ??= rows[0]?.event_at ?? replay.since;
   return {

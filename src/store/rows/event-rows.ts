@@ -57,6 +57,19 @@ export function deliveryKeysOf(event: EventHeader): [number, number][] {
   return (JSON.parse(event.webhook_ids) as number[]).map((webhookId, at) => [webhookId, event.first_delivery_id + at]);
 }
 
+/** Where the delivery ids of an org's events from this time on begin. Later events were given higher ids. */
+export async function firstDeliveryIdFrom(tx: Transaction, orgId: number, time: number): Promise<number> {
+  const first = await tx.db
+    .selectFrom("events")
+    .select("first_delivery_id")
+    .where("org_id", "=", orgId)
+    .where("created_at", ">=", time)
+    .orderBy("created_at")
+    .limit(1)
+    .executeTakeFirst();
+  return first?.first_delivery_id ?? Number.MAX_SAFE_INTEGER;
+}
+
 export function readHeaders(tx: Transaction, keys: readonly EventKey[]): Promise<EventHeader[]> {
   return tx.db.selectFrom("events").select(HEADER_COLUMNS).where(eventKeyIsIn(tx, keys)).execute();
 }

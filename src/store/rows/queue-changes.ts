@@ -6,6 +6,7 @@ import { releaseHeads } from "./placement.js";
 import { deleteRuns, fitsInRun, insertRuns, packEntries, packRuns, type Run, unpackRun } from "./runs.js";
 
 const STATE_COLUMNS = [
+  "org_id",
   "position",
   "status",
   "queue_key",
@@ -39,11 +40,16 @@ const QUEUE_COLUMNS = [
   "highest_success_id",
   "last_failed_id",
   "segments",
+  "exhausted",
+  "busy_since",
+  "busy_ms",
+  "busy_count",
 ] as const;
 
 const saveQueues = bulkUpdate("queues", ["webhook_id"], [...QUEUE_COLUMNS]);
 const selectQueues: BulkRead<Queue> = ({ isAmongIds }) =>
-  `select webhook_id, org_id, next_sequence, ${QUEUE_COLUMNS} from queues where webhook_id ${isAmongIds}`;
+  `select webhook_id, org_id, next_sequence, first_backfilled_id, last_backfilled_id, ${QUEUE_COLUMNS}
+    from queues where webhook_id ${isAmongIds}`;
 
 export async function readQueues(tx: Transaction, webhookIds: Iterable<number>): Promise<Map<number, Queue>> {
   const queues = await tx.read(selectQueues, new Set(webhookIds));
@@ -66,7 +72,7 @@ export class QueueChanges {
   /** A delivery that is stored in a run gets a row of its own again. A deleted webhook's has no queue. */
   update(queue: Queue | undefined, delivery?: StoredDelivery): void {
     if (queue) this.#queues.add(queue);
-    if (delivery) this.#deliveries.add(delivery);
+    if (delivery) this.#deliveries.add(Object.assign(delivery, { org_id: queue?.org_id ?? null }));
   }
 
   /** Tells the webhook's lane that what it holds in memory is stale. */
@@ -95,7 +101,8 @@ export class QueueChanges {
   }
 
   #markFinished(queue: Queue, delivery: StoredDelivery, status: StatusCode, at: number): void {
-    if (isWaiting(delivery)) this.#leave(queue, delivery);
+    this.#leave(queue, delivery);
+    if (status === STATUS.exhausted) queue.exhausted++;
     if (status === STATUS.succeeded) queue.highest_success_id = Math.max(queue.highest_success_id, delivery.id);
     delivery.status = status;
     delivery.queue_key = null;
@@ -104,13 +111,17 @@ export class QueueChanges {
     delivery.finished_at = at;
   }
 
-  /** For a waiting delivery whose row is being deleted. */
-  drop(queue: Queue, delivery: Pick<StoredDelivery, "queue_key">): void {
+  /** For a delivery whose row is being deleted. */
+  drop(queue: Queue, delivery: Pick<StoredDelivery, "status" | "queue_key">): void {
     this.#leave(queue, delivery);
-    this.invalidate(queue);
+    if (isWaiting(delivery)) this.invalidate(queue);
+    else if (delivery.status === STATUS.exhausted) this.update(queue);
   }
 
-  #leave(queue: Queue, { queue_key }: Pick<StoredDelivery, "queue_key">): void {
+  /** Takes a delivery out of the counts that its present status is in. */
+  #leave(queue: Queue, { status, queue_key }: Pick<StoredDelivery, "status" | "queue_key">): void {
+    if (status === STATUS.exhausted) queue.exhausted--;
+    if (!isWaiting({ status })) return;
     queue.backlog--;
     if (queue_key !== null) this.#objects.push({ webhook_id: queue.webhook_id, queue_key });
   }
@@ -121,6 +132,7 @@ export class QueueChanges {
     delivery: StoredDelivery,
     place: Pick<StoredDelivery, "position" | "queue_key" | "next_attempt_at">,
   ): void {
+    this.#leave(queue, delivery);
     queue.backlog++;
     Object.assign(delivery, place, { status: STATUS.pending, tries: 0, success_epoch: null, finished_at: null });
     this.#objects.push(delivery);

@@ -62,6 +62,7 @@ export function unpackRun({ webhook_id, finished_at, entries }: Run): Row<"deliv
     if (entry.length > 3) log = JSON.stringify(entry[3]);
     return {
       webhook_id,
+      org_id: null,
       id,
       position: id,
       sequence,

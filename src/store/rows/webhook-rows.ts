@@ -9,6 +9,7 @@ import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import { parseStoredSettings, type VisibleSettings, type WebhookSecrets } from "../../rules/webhook-config.js";
 import { lockOrg } from "../core/org-lock.js";
 import { isIn, type Transaction } from "../core/transaction.js";
+import { attentionAt } from "./attention.js";
 import type { Queue } from "./queue-changes.js";
 
 export interface WebhookRef {
@@ -31,6 +32,9 @@ export type WebhookRow = Awaited<ReturnType<ReturnType<typeof selectWebhooks>["e
 export function openWebhook(row: WebhookRow) {
   return { row, queue: row as Queue, settings: parseStoredSettings(row.settings) };
 }
+
+/** Letter case is folded here, since neither database does it reliably beyond ASCII. */
+export const foldForSearch = (text: string) => text.normalize("NFKC").toLowerCase();
 
 export function openSecrets(tx: Transaction, row: Pick<WebhookRow, "public_id" | "secrets">): WebhookSecrets {
   return tx.cipher.open(row.secrets, row.public_id);
@@ -77,20 +81,24 @@ export function describeForNotice(
 const timeOrNull = (millis: number | null | undefined) => (millis ? formatMillis(millis) : null);
 
 export function selectShownWebhooks(tx: Transaction) {
-  return selectWebhooks(tx).select(
-    sql<number | null>`(
+  return selectWebhooks(tx)
+    .select(
+      sql<number | null>`(
       select min(next_attempt_at) from deliveries
       where webhook_id = webhooks.id and next_attempt_at >= case when queues.probe_at is null then 1 else 0 end
     )`.as("retry_at"),
-  );
+    )
+    .select(attentionAt(tx.now).as("attention"));
 }
 
+type ShownRow = Awaited<ReturnType<ReturnType<typeof selectShownWebhooks>["execute"]>>[number];
+
 /** A probe waits both for its pause to end and for a delivery that may go, which can be an untried one. */
-function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: WebhookRow & { retry_at: number | null }) {
+function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: ShownRow) {
   return probe_at === null ? retry_at : Math.max(probe_at, retry_at ?? 0, tx.now);
 }
 
-export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: number | null }): Webhook {
+export function showWebhook(tx: Transaction, row: ShownRow): Webhook {
   const { settings } = openWebhook(row);
   const { keys, target } = openSecrets(tx, row);
   const { current } = keys;
@@ -110,6 +118,8 @@ export function showWebhook(tx: Transaction, row: WebhookRow & { retry_at: numbe
     active: row.status !== "disabled",
     consecutive_failures: row.failures,
     backlog: row.backlog,
+    exhausted: row.exhausted,
+    attention: row.attention,
     next_attempt_at: row.status === "active" && row.backlog > 0 ? timeOrNull(nextAttemptAt(tx, row)) : null,
     last_success_at: timeOrNull(row.last_success_at),
     created_at: formatMillis(row.created_at),

@@ -15,6 +15,7 @@ import { startJob } from "../jobs/jobs.js";
 import { firstWaiting, segmentsOf } from "../rows/placement.js";
 import { type Queue, QueueChanges } from "../rows/queue-changes.js";
 import {
+  foldForSearch,
   type LockedWebhook,
   lockWebhook,
   openSecrets,
@@ -51,6 +52,8 @@ function configColumns(tx: Transaction, publicId: string, { settings, secrets }:
     updated_at: tx.now,
     settings: JSON.stringify(settings),
     secrets: tx.cipher.seal(secrets, publicId),
+    search_text: foldForSearch([settings.url, settings.description, settings.uid].join("\n")),
+    rate_limited: settings.rate_limit === null ? (0 as const) : (1 as const),
   };
 }
 
