@@ -1,8 +1,9 @@
+import { Text } from "@mantine/core";
 import { Unplug } from "lucide-react";
 import { Link } from "react-router";
 import type { Delivery, EventOf } from "../../src/client/index.js";
 import { usePathPart } from "../data/address-state.js";
-import { LIVE, usePages } from "../data/queries.js";
+import { LIVE, usePages, useRead } from "../data/queries.js";
 import { useEvent, useWebhook } from "../data/reads.js";
 import { DeliveryTag, deliveryPath, LastAnswer } from "../deliveries/delivery-parts.js";
 import { useScope } from "../session/scope.js";
@@ -29,6 +30,9 @@ function Destinations({ id }: { id: string }) {
   const deliveries = usePages(["event-deliveries", id], (api, page) => api.events.deliveries(id, page), {
     every: LIVE,
   });
+  const first = useRead(["event-destinations", id], (api) => api.events.deliveries(id, { limit: 1 }), { every: LIVE });
+  const deleted = first.data?.deleted_webhooks ?? 0;
+  const sinceDeleted = `${deleted === 1 ? "a webhook" : `${deleted} webhooks`} since deleted`;
   return (
     <Panel title="Where it went" flush>
       <Rows
@@ -42,11 +46,24 @@ function Destinations({ id }: { id: string }) {
           { title: "Attempts", width: 6, wideOnly: true, alignEnd: true, cell: (delivery) => delivery.attempts.length },
         ]}
         empty={
-          <Empty icon={Unplug} title="It went to no webhook">
-            When it was published, no enabled webhook subscribed to its type, or their filters left it out.
-          </Empty>
+          deleted > 0 ? (
+            <Empty icon={Unplug} title={`It went to ${sinceDeleted}`}>
+              A webhook's deliveries are deleted with it.
+            </Empty>
+          ) : (
+            first.data && (
+              <Empty icon={Unplug} title="It went to no webhook">
+                When it was published, no enabled webhook subscribed to its type, or their filters left it out.
+              </Empty>
+            )
+          )
         }
       />
+      {deleted > 0 && first.data?.data.length !== 0 && (
+        <Text className="muted" p="md">
+          It also went to {sinceDeleted}.
+        </Text>
+      )}
     </Panel>
   );
 }

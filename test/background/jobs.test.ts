@@ -35,6 +35,19 @@ describe.each(STORES)("on %s", (store) => {
       expect(await count(`@${table}`), table).toBe(0);
   }, 120_000);
 
+  test("an event says how many of its webhooks have since been deleted", async () => {
+    const stays = await createHook();
+    const goes = await createHook({}, undefined, stays.org);
+    const [{ id }] = await stays.publish(1);
+    const read = () => stays.api.get(`/v1/webhook-events/${id}/deliveries`);
+    for (const hook of [stays, goes]) await hook.attempted(1);
+    expect(await read()).toMatchObject({ data: [{}, {}], deleted_webhooks: 0 });
+    await goes.api.delete(goes.path);
+    expect(await read()).toMatchObject({ data: [{ webhook_id: stays.id }], deleted_webhooks: 1 });
+    await stays.api.delete(stays.path);
+    expect(await read()).toMatchObject({ data: [], has_more: false, deleted_webhooks: 2 });
+  });
+
   test("a deleted org's attempts leave the totals, and its stored answers go with it", async () => {
     const totals = async (range = "30d") =>
       (await engine.server.api.get(`/v1/stats?all_orgs=true&range=${range}`)).totals;

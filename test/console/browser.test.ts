@@ -5,6 +5,7 @@ import { catalogTests } from "./catalog.js";
 import { deploymentTests } from "./deployments.js";
 import { formTests } from "./forms.js";
 import { screenTests } from "./screens.js";
+import { signingTests } from "./signing.js";
 import { type Stage, setStage } from "./stage.js";
 import { walkTests } from "./walk.js";
 
@@ -19,6 +20,7 @@ describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_00
   describe("mending a webhook", () => walkTests(stage));
   describe("forms", () => formTests(stage));
   describe("the catalog", () => catalogTests(stage));
+  describe("signing", () => signingTests(stage));
   describe("access", () => accessTests(stage));
   describe("other deployments", () => deploymentTests(stage));
   describe("every screen", () => screenTests(stage));

@@ -36,6 +36,19 @@ describe.each(STORES)("on %s", (store) => {
     expect(logs.filter((line) => line.level === "error")).toEqual([]);
   });
 
+  test("an org that format 1 deleted leaves the totals", async () => {
+    const today = Date.now() - (Date.now() % 86_400_000);
+    const settings = await UNPACK[store](`
+      delete from stats;
+      insert into orgs (id, name, admin_emails, allow_private, created_at) values (90, '', '[]', 0, 0);
+      insert into stats values
+        (86400, 0, ${today}, 7, 0, 900, 800), (86400, -90, ${today}, 5, 0, 880, 800), (86400, -1, ${today}, 2, 0, 20, 15)`);
+    const { api } = await startTestServer(store, { ...settings, clock: new FakeClock(today) });
+    await expect
+      .poll(async () => (await api.get("/v1/stats?all_orgs=true&range=30d")).totals)
+      .toMatchObject({ succeeded: 2, max_duration_ms: 15 });
+  });
+
   test("a newer format is refused", async () => {
     await expect(startTestServer(store, await UNPACK[store]("update meta set format = 99"))).rejects.toThrow(
       /has format 99.*Upgrade Inturn/,

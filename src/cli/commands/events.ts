@@ -113,7 +113,10 @@ eventsCommand
       const { EVENT: _id, TYPE: _type, ...rest } = deliveryColumns;
       const columns: Columns<Delivery> = { WEBHOOK: (delivery) => delivery.webhook_id, ...rest };
       const deliveries = client.events.deliveries(id, { limit: LIMITS.pageItems });
-      await printList(deliveries, { columns, empty: "No webhook was sent this event." }, options);
+      const { deleted_webhooks: deleted } = await deliveries;
+      const empty = deleted > 0 ? "None of its deliveries is left." : "No webhook was sent this event.";
+      await printList(deliveries, { columns, empty }, options);
+      if (deleted > 0) note(`It went to ${plural(deleted, "webhook")} since deleted.`);
     }),
   );
 

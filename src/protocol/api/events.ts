@@ -147,7 +147,12 @@ export const eventOperations = {
     params: IdParams,
     query: Exact(pageQuery),
     status: 200,
-    response: Page(Delivery),
+    response: Exact({
+      ...Page(Delivery).properties,
+      deleted_webhooks: Type.Integer({
+        description: "How many webhooks it went to that have since been deleted. Their deliveries went with them.",
+      }),
+    }),
   },
   createErasure: {
     method: "POST",

@@ -5,7 +5,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { notFound } from "../../protocol/problem.js";
 import { encodeCursor, type PageQuery, pageById } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
-import type { Transaction } from "../core/transaction.js";
+import { isIn, type Transaction } from "../core/transaction.js";
 import { readCandidates } from "../events/feed-index.js";
 import { readDeliveries, readLeadingDeliveries, type StoredDelivery } from "../rows/delivery-rows.js";
 import { deliveryKeysOf, type EventHeader, findEvents, firstDeliveryIdFrom, requireEvent } from "../rows/event-rows.js";
@@ -130,12 +130,23 @@ export async function getDelivery(tx: Transaction, ref: WebhookRef & { deliveryI
 export async function listEventDeliveries(
   tx: Transaction,
   query: PageQuery & { orgId: number; id: string },
-): Promise<Page<Delivery>> {
+): Promise<Page<Delivery> & { deleted_webhooks: number }> {
   const page = pageById("event deliveries", query);
   const all = deliveryKeysOf(await requireEvent(tx, query.orgId, query.id));
-  const keys = all.filter(([, id]) => id > page.after);
+  const webhookIds = new Set(all.map(([webhookId]) => webhookId));
+  const found = await tx.db
+    .selectFrom("webhooks")
+    .select("id")
+    .where(isIn(tx, "id", [...webhookIds]))
+    .execute();
+  const remaining = new Set(found.map(({ id }) => id));
+  const keys = all.filter(([webhookId, id]) => id > page.after && remaining.has(webhookId));
   const { count, deliveries } = await readLeadingDeliveries(tx, keys, LIMITS.deliveryPageBytes);
   const filled = page.of(await showDeliveries(tx, deliveries), (delivery) => delivery);
   const last = count < keys.length && !filled.has_more ? keys[count - 1] : undefined;
-  return last ? { ...filled, next_cursor: encodeCursor("event deliveries", last[1]), has_more: true } : filled;
+  return {
+    ...filled,
+    ...(last && { next_cursor: encodeCursor("event deliveries", last[1]), has_more: true }),
+    deleted_webhooks: webhookIds.size - remaining.size,
+  };
 }

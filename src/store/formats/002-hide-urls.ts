@@ -17,7 +17,7 @@ interface Secrets {
 }
 
 /** Reads a query a page at a time. `after` gives it for the rows that follow the last one read. */
-async function* eachRow<Row>({ db }: Upgrade, after: (last: Row | undefined) => RawBuilder<unknown>) {
+export async function* eachRow<Row>({ db }: Upgrade, after: (last: Row | undefined) => RawBuilder<unknown>) {
   let rows: Row[] = [];
   do {
     ({ rows } = await sql<Row>`${after(rows.at(-1))} limit ${sql.lit(PAGE_ROWS)}`.execute(db));

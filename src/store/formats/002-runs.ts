@@ -2,7 +2,7 @@
 
 import { CompiledQuery, sql } from "kysely";
 import { addHealth } from "./002-health.js";
-import { hideUrls } from "./002-hide-urls.js";
+import { eachRow, hideUrls } from "./002-hide-urls.js";
 import { type Format, SCHEMA_WORDS } from "./format.js";
 
 /** On SQLite format 1 put off some writes, as statements for its own tables. They must run while those still exist. */
@@ -25,21 +25,29 @@ const renameColumns: Format = async ({ runScript }) => {
   `);
 };
 
-type SealedWebhook = { id: number; public_id: string; secrets: string };
-
 /** Format 1 had room for one previous signing key. */
-const listPreviousKeys: Format = async ({ db, cipher }) => {
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const { rows }: { rows: SealedWebhook[] } = await sql<SealedWebhook>`
-      select id, public_id, secrets from webhooks where id > ${after} order by id limit 1000`.execute(db);
-    for (const { id, public_id, secrets } of rows) {
-      const { keys, ...rest } = cipher.open<{ keys: { previous?: object } }>(secrets, public_id);
-      if (!keys.previous) continue;
-      const sealed = cipher.seal({ ...rest, keys: { ...keys, previous: [keys.previous] } }, public_id);
-      await sql`update webhooks set secrets = ${sealed} where id = ${id}`.execute(db);
-    }
-    after = rows.at(-1)?.id;
+const listPreviousKeys: Format = async (upgrade) => {
+  const { db, cipher } = upgrade;
+  const webhooks = eachRow<{ id: number; public_id: string; secrets: string }>(
+    upgrade,
+    (last) => sql`select id, public_id, secrets from webhooks where id > ${last?.id ?? 0} order by id`,
+  );
+  for await (const { id, public_id, secrets } of webhooks) {
+    const { keys, ...rest } = cipher.open<{ keys: { previous?: object } }>(secrets, public_id);
+    if (!keys.previous) continue;
+    const sealed = cipher.seal({ ...rest, keys: { ...keys, previous: [keys.previous] } }, public_id);
+    await sql`update webhooks set secrets = ${sealed} where id = ${id}`.execute(db);
   }
+};
+
+/** Format 1 left a deleted org's attempts in the totals, and its stored answers. A second deletion removes them. */
+const deleteOrgsAgain: Format = async ({ runScript, now }) => {
+  await runScript(`
+    insert into jobs (public_id, org_id, kind, state, processed, progress, created_at, stepped_at)
+    select 'job_upgrade' || id, id, 'delete_org', '{"webhookIds":[]}', 0, 0, ${now}, ${now} from orgs
+    where uid is null and (id in (select -subject from stats) or id in (select org_id from idempotency))
+      and id not in (select org_id from jobs where kind = 'delete_org' and finished_at is null)
+  `);
 };
 
 /** Successes of format 1 stay rows until they expire. The log's filter by type now goes through the event index. */
@@ -226,6 +234,7 @@ const STEPS: Format[] = [
   renameColumns,
   hideUrls,
   listPreviousKeys,
+  deleteOrgsAgain,
   addRuns,
   extendCatalog,
   describeKeys,
