@@ -5,7 +5,6 @@ import type { AuditEntry } from "../../src/client/index.js";
 import { useAddressState } from "../data/address-state.js";
 import { SLOW, usePages } from "../data/queries.js";
 import { useScope } from "../session/scope.js";
-import { Breakable } from "../ui/breakable.js";
 import { Empty } from "../ui/empty.js";
 import { SearchFilter } from "../ui/filters.js";
 import { capitalize } from "../ui/format.js";
@@ -13,6 +12,7 @@ import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { Rows } from "../ui/rows.js";
 import { Ago } from "../ui/time.js";
+import { ActorName } from "./actor-name.js";
 
 function describeChange({ action, fields }: AuditEntry) {
   return (
@@ -31,7 +31,7 @@ export function AuditLog({ target, showsTarget }: { target: string | undefined; 
   const targetCell = ({ target, target_name, org }: AuditEntry) =>
     target_name ? (
       <span className="clip" title={target}>
-        {target_name}
+        <ActorName>{target_name}</ActorName>
       </span>
     ) : (
       <code className="clip" title={target}>
@@ -48,7 +48,7 @@ export function AuditLog({ target, showsTarget }: { target: string | undefined; 
           { title: "Change", cell: describeChange },
           !!showsTarget && { title: "Target", cell: targetCell },
           !!allOrgs && { title: "Org", width: 8, wideOnly: true, cell: (entry) => entry.org ?? "–" },
-          { title: "By", cell: (entry) => <Breakable>{entry.actor.name}</Breakable> },
+          { title: "By", cell: (entry) => <ActorName>{entry.actor.name}</ActorName> },
           { title: "When", width: 6.5, alignEnd: true, cell: (entry) => <Ago time={entry.at} /> },
         ]}
         empty={

@@ -10,6 +10,7 @@ import { Panel } from "../ui/panel.js";
 import { Rows } from "../ui/rows.js";
 import { CodeList } from "../ui/tag.js";
 import { Ago, Countdown } from "../ui/time.js";
+import { ActorName } from "./actor-name.js";
 import { EndSessionsDialog } from "./end-sessions-dialog.js";
 import { NewKeyDialog } from "./new-key-dialog.js";
 import { RevokeKeyDialog } from "./revoke-key-dialog.js";
@@ -20,7 +21,12 @@ function describe({ name, created_at, created_by, expires_at }: Key) {
       {name}
       <p className="muted small">
         Made <Ago time={created_at} />
-        {created_by && ` by ${created_by.name}`}
+        {created_by && (
+          <>
+            {" "}
+            by <ActorName>{created_by.name}</ActorName>
+          </>
+        )}
         {expires_at && (
           <>
             {" "}

@@ -14,11 +14,13 @@ import {
   Webhook,
 } from "lucide-react";
 import { NavLink } from "react-router";
+import { ActorName } from "../access/actor-name.js";
 import { useHasRejectedEvents } from "../data/reads.js";
 import { OrgSwitcher } from "../orgs/org-switcher.js";
 import { isFramed } from "../session/saved-sessions.js";
 import { useScope } from "../session/scope.js";
 import { signOut } from "../session/session-store.js";
+import { brand, DocsLink } from "../ui/brand.js";
 import { capitalize } from "../ui/format.js";
 import { SchemeSwitch } from "../ui/scheme-switch.js";
 import { PAGES } from "./pages.js";
@@ -88,14 +90,20 @@ export function Sidebar({ orgName, token }: { orgName: string; token: string }) 
         </Item>
       </Stack>
       <Stack gap={2}>
-        <a className="nav-link" href="docs" target="_blank" rel="noreferrer">
+        <DocsLink />
+        <a
+          className="nav-link"
+          href={brand.name && caller.role === "operator" ? "docs?for=operators" : "docs"}
+          target="_blank"
+          rel="noreferrer"
+        >
           <Code size={16} />
           API reference
         </a>
         <SchemeSwitch />
         {!isFramed && <SignOut token={token} />}
-        <Text px={10} mt={6} size="xs" c="dimmed" truncate title={caller.name}>
-          {capitalize(caller.role)} · {caller.name}
+        <Text px={10} mt={6} size="xs" c="dimmed" truncate>
+          {capitalize(caller.role)} · <ActorName>{caller.name}</ActorName>
         </Text>
       </Stack>
     </Stack>

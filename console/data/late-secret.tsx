@@ -10,6 +10,5 @@ export function showLateSecret(answer: unknown): void {
     title: `The new ${label} was made after all. Copy it now: it is not shown again.`,
     message: <Code label={label} text={text} />,
     autoClose: false,
-    closeButtonProps: { "aria-label": "Close" },
   });
 }

@@ -1,4 +1,5 @@
 import type { Attempt } from "../../src/client/index.js";
+import { forReader } from "../ui/wording.js";
 
 export type Outcome = Pick<Attempt, "ok" | "status_code" | "error">;
 
@@ -29,7 +30,7 @@ export function isSuccess({ ok }: Outcome): boolean {
 }
 
 export function summarize({ status_code, error }: Omit<Outcome, "ok">): string {
-  if (error) return error;
+  if (error) return forReader(error);
   return status_code === null ? "Delivered" : `${status_code} ${PHRASES[status_code] ?? ""}`.trim();
 }
 

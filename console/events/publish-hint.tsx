@@ -1,10 +1,7 @@
 import { useScope } from "../session/scope.js";
 import { serverUrl } from "../session/session-store.js";
 import { Code } from "../ui/code.js";
-
-function shellQuoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
+import { shellQuoted } from "../ui/format.js";
 
 export function PublishHint() {
   const { org = "default" } = useScope();

@@ -1,10 +1,11 @@
 import { Facts } from "../ui/facts.js";
 import { Panel } from "../ui/panel.js";
 import { Prose } from "../ui/prose.js";
+import { forCustomers, WHERE_KEYS_COME_FROM } from "./audience.js";
 
 const CONVENTIONS = {
-  Keys: "Send `Authorization: Bearer KEY`. Each operation names the roles and scopes that may call it.",
-  Orgs: "An org's key reaches its own org. An operator names one with `Inturn-Org: UID`.",
+  Keys: `Send \`Authorization: Bearer KEY\`. ${WHERE_KEYS_COME_FROM} Each operation names the roles and scopes that may call it.`,
+  ...(!forCustomers && { Orgs: "An org's key reaches its own org. An operator names one with `Inturn-Org: UID`." }),
   Lists:
     "A list comes a page at a time. While `has_more` is true, pass `next_cursor` as `cursor`, with the same filters.",
   Repeats: "Every POST takes an `Idempotency-Key`, which makes it safe to send again for 24 hours.",

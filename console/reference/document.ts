@@ -5,6 +5,7 @@ export interface Schema {
   type?: string | string[];
   format?: string;
   description?: string;
+  examples?: unknown[];
   enum?: unknown[];
   const?: unknown;
   properties?: Record<string, Schema>;

@@ -1,12 +1,13 @@
 import { HashRouter } from "react-router";
 import { Failure } from "../ui/failure.js";
 import { mount } from "../ui/mount.js";
+import { DOCUMENT_URL } from "./audience.js";
 import { parseDocument } from "./document.js";
 import { Reference } from "./reference.js";
 
 async function loadDocument() {
-  const response = await fetch("openapi.json");
-  if (!response.ok) throw new Error(`\`openapi.json\` answered ${response.status}. Reload the page to try again.`);
+  const response = await fetch(DOCUMENT_URL);
+  if (!response.ok) throw new Error(`The document answered ${response.status}.`);
   return parseDocument(await response.text());
 }
 
@@ -17,5 +18,6 @@ loadDocument().then(
         <Reference api={api} />
       </HashRouter>,
     ),
-  (error) => mount(<Failure error={error} />),
+  (cause) =>
+    mount(<Failure error={new Error("The reference could not be loaded. Reload the page to try again.", { cause })} />),
 );

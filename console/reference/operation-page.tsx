@@ -4,6 +4,7 @@ import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { Prose } from "../ui/prose.js";
 import { Tag, type Tone } from "../ui/tag.js";
+import { KEY_VARIABLE, WHERE_KEYS_COME_FROM } from "./audience.js";
 import { type Entry, schemaOf } from "./document.js";
 import { type Field, Fields, fieldsOf } from "./fields.js";
 import { curlCommand, sample } from "./samples.js";
@@ -40,6 +41,19 @@ function FieldPanel({ title, fields, marksRequired }: { title: string; fields: F
   );
 }
 
+function Command({ entry }: { entry: Entry }) {
+  const command = curlCommand(entry, new URL(".", location.href).href, KEY_VARIABLE);
+  const variables = [...new Set(command.match(/(?<=\$)[A-Z_]+/g))].map((name) => `\`${name}\``);
+  return (
+    <>
+      <Code source label="command" text={command} />
+      <p className="muted small">
+        <Prose>{`Set ${variables.join(", ")} in your shell first. No key yet? ${WHERE_KEYS_COME_FROM}`}</Prose>
+      </p>
+    </>
+  );
+}
+
 export function OperationPage({ entry }: { entry: Entry }) {
   const responses = Object.entries(entry.responses ?? {});
   const body = schemaOf(entry.requestBody);
@@ -62,7 +76,7 @@ export function OperationPage({ entry }: { entry: Entry }) {
         </Stack>
         <Stack miw={0}>
           <Panel title="Request">
-            {entry.path && <Code source label="command" text={curlCommand(entry, new URL(".", location.href).href)} />}
+            {entry.path && <Command entry={entry} />}
             {!entry.path && body && <Json label="body" text={JSON.stringify(sample(body, false))} />}
           </Panel>
           {answer && (

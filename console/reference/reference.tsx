@@ -1,11 +1,13 @@
 import { Button, Group, Stack, Text, TextInput } from "@mantine/core";
 import { Search } from "lucide-react";
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { Link, NavLink, useLocation } from "react-router";
+import { DocsLink } from "../ui/brand.js";
 import { Frame } from "../ui/frame.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { SchemeSwitch } from "../ui/scheme-switch.js";
+import { DOCUMENT_URL } from "./audience.js";
 import { Conventions } from "./conventions.js";
 import { type ApiDocument, type Entry, listEntries, schemaOf } from "./document.js";
 import { Fields, fieldsOf } from "./fields.js";
@@ -18,9 +20,10 @@ function byGroup(entries: Entry[]): [string, Entry[]][] {
 
 function Contents({ entries }: { entries: Entry[] }) {
   const [search, setSearch] = useState("");
-  const matches = entries.filter(({ summary, method, path }) =>
-    `${summary} ${method} ${path ?? ""}`.toLowerCase().includes(search.trim().toLowerCase()),
-  );
+  // The whole of an operation is searched, with the names and descriptions of its fields.
+  const texts = useMemo(() => entries.map((entry) => JSON.stringify(entry).toLowerCase()), [entries]);
+  const words = search.toLowerCase().split(/\s+/);
+  const matches = entries.filter((_, at) => words.every((word) => texts[at]?.includes(word)));
   return (
     <Stack component="nav" aria-label="Operations" gap={2} className="small">
       <TextInput
@@ -46,6 +49,12 @@ function Contents({ entries }: { entries: Entry[] }) {
           ))}
         </div>
       ))}
+      {matches.length === 0 && (
+        <Text px={10} mt="md" c="dimmed">
+          Nothing matches.
+        </Text>
+      )}
+      <DocsLink />
       <SchemeSwitch />
     </Stack>
   );
@@ -57,7 +66,7 @@ function Introduction({ info, entries }: { info: ApiDocument["info"]; entries: E
     .find((response) => response.content?.["application/problem+json"]);
   const actions = (
     <>
-      <Button variant="default" component="a" href="openapi.json">
+      <Button variant="default" component="a" href={DOCUMENT_URL}>
         openapi.json
       </Button>
       <Button variant="default" component="a" href="./">

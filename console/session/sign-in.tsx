@@ -1,8 +1,8 @@
 import { Button, Group, PasswordInput, Stack } from "@mantine/core";
 import { type SubmitEvent, useEffect, useState } from "react";
 import { InturnError } from "../../src/client/index.js";
+import { Brand, brand, Title } from "../ui/brand.js";
 import { Callout } from "../ui/callout.js";
-import { Brand } from "../ui/frame.js";
 import { explain } from "../ui/wording.js";
 import { isFramed } from "./saved-sessions.js";
 import { keepEarlierSession, signIn, useSession } from "./session-store.js";
@@ -38,8 +38,13 @@ function KeyForm() {
           Sign in
         </Button>
         <p className="muted small">
-          No key? Open this console from the product that sends your webhooks. If you run this server,{" "}
-          <code className="nowrap">inturn console</code> prints a link.
+          No key? Open this console from {brand.name ?? "the product that sends your webhooks"}.
+          {!brand.name && (
+            <>
+              {" "}
+              If you run this server, <code className="nowrap">inturn console</code> prints a link.
+            </>
+          )}
         </p>
       </Stack>
     </form>
@@ -60,7 +65,7 @@ export function SignIn() {
   const framedTitle = notice?.retry ? "This could not be opened" : "A new link is needed";
   return (
     <Stack component="main" maw="25rem" mx="auto" px="md" pt="14vh" gap="lg">
-      <title>Sign in · Inturn</title>
+      <Title>Sign in</Title>
       <Brand />
       <h1>{isFramed ? framedTitle : "Sign in to manage webhooks"}</h1>
       {notice && (

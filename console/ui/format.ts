@@ -50,3 +50,7 @@ export function toLocalInput(millis: number): string {
 export function fromLocalInput(text: string): string | undefined {
   return new Date(text).toJSON() ?? undefined;
 }
+
+export function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,16 +1,7 @@
 import { Burger, Button, Drawer, Group } from "@mantine/core";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { useLocation } from "react-router";
-import logo from "./logo.svg";
-
-export function Brand() {
-  return (
-    <Group gap={8} fw={650} fz={16} wrap="nowrap">
-      <img src={logo} alt="" width={24} height={24} />
-      Inturn
-    </Group>
-  );
-}
+import { Brand } from "./brand.js";
 
 interface FrameProps {
   sidebar: ReactNode;

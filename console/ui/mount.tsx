@@ -20,7 +20,11 @@ const dialog = {
 const theme = createTheme({
   primaryColor: "indigo",
   respectReducedMotion: true,
-  components: { Modal: dialog, Drawer: dialog },
+  components: {
+    Modal: dialog,
+    Drawer: dialog,
+    Notification: { defaultProps: { closeButtonProps: dialog.defaultProps.closeButtonProps } },
+  },
 });
 
 /** A frame's theme is its host page's choice, which must not spread to other frames and tabs. */

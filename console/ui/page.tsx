@@ -2,6 +2,7 @@ import { Group, Stack } from "@mantine/core";
 import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import { Title } from "./brand.js";
 import { Breakable } from "./breakable.js";
 
 interface PageProps {
@@ -16,7 +17,7 @@ interface PageProps {
 export function Page({ title, badge, lead, back, actions, children }: PageProps) {
   return (
     <Stack gap="lg">
-      <title>{`${title} · Inturn`}</title>
+      <Title>{title}</Title>
       <Group justify="space-between" align="flex-end">
         <Stack gap={4} flex="1 1 20rem" miw={0} align="flex-start">
           {back && (

@@ -1,4 +1,5 @@
 import { InturnError } from "../../src/client/index.js";
+import { forCustomers } from "../../src/protocol/brand.js";
 
 let readerRunsServer = false;
 
@@ -9,9 +10,7 @@ export function setReader(role: string | undefined): void {
 
 /** Leaves out, for a customer, the sentences about the server's own settings and commands. */
 export function forReader(text: string): string {
-  if (readerRunsServer) return text;
-  const kept = text.split(/(?<=\.) (?=[A-Z])/).filter((sentence) => !/\bInturn\b|INTURN_|`inturn /.test(sentence));
-  return kept.join(" ") || "This could not be done.";
+  return readerRunsServer ? text : forCustomers(text) || "This did not work. Ask for help if it goes on.";
 }
 
 /** The API describes a value as a schema does. */

@@ -2,7 +2,6 @@ import { Button } from "@mantine/core";
 import { useEffect, useState } from "react";
 import { Link } from "react-router";
 import type { Answer } from "../../src/client/index.js";
-import { decodeSecret } from "../../src/protocol/secret-format.js";
 import { useScope } from "../session/scope.js";
 import { Callout } from "../ui/callout.js";
 import { Code } from "../ui/code.js";
@@ -10,6 +9,7 @@ import { Opens } from "../ui/opens.js";
 import { Page } from "../ui/page.js";
 import { Panel } from "../ui/panel.js";
 import { Prose } from "../ui/prose.js";
+import { forReader } from "../ui/wording.js";
 import { toCreation } from "./form/values.js";
 import { WebhookForm } from "./form/webhook-form.js";
 import { PublicKeyPanel } from "./signing-panel.js";
@@ -32,7 +32,7 @@ function Created({ webhook }: { webhook: Answer<"createWebhook"> }) {
       {webhook.warnings.map((warning) => (
         <Callout key={warning} tone="warn">
           <p>
-            <Prose>{warning}</Prose>
+            <Prose>{forReader(warning)}</Prose>
           </p>
         </Callout>
       ))}
@@ -46,7 +46,7 @@ function Created({ webhook }: { webhook: Answer<"createWebhook"> }) {
         <Code label="secret" text={webhook.secret} />
       </Panel>
       <PublicKeyPanel webhook={webhook} />
-      {(webhook.public_key || decodeSecret(webhook.secret)) && <VerificationCode webhook={webhook} />}
+      <VerificationCode webhook={webhook} />
     </Page>
   );
 }

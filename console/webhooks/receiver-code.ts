@@ -1,12 +1,34 @@
 // What a customer pastes into a receiver. `saveOnce` is theirs: it stores events in one commit, and skips known ids.
 
+// A handler's start and end are the same whichever signature it checks in between.
+
+export const NODE_START = `// Verify the bytes as they came: parsing and serialising again would change them.
+app.post("/webhooks", express.raw({ type: "*/*", limit: "2mb" }), async (request, response) => {`;
+
+export const NODE_END = `  const events = id.startsWith("batch:") ? body.map((event) => [event.id, event]) : [[id, body]];
+  // An event can come twice, with the same id.
+  await saveOnce(events);
+  response.sendStatus(204);
+});`;
+
+export const PYTHON_START = `# Gives the status to answer. Pass the raw bytes: request.get_data() in Flask, request.body in Django.
+def receive(headers, body):
+    webhook_id, timestamp = headers.get("webhook-id", ""), headers.get("webhook-timestamp", "")
+    if not re.fullmatch("[0-9]{1,11}", timestamp) or abs(time.time() - int(timestamp)) > 300:
+        return 400`;
+
+export const PYTHON_END = `    parsed = json.loads(body)
+    is_batch = webhook_id.startswith("batch:")
+    # An event can come twice, with the same id.
+    save_once([(event["id"], event) for event in parsed] if is_batch else [(webhook_id, parsed)])
+    return 204`;
+
 export function nodeCode(verifier: string, settings: string): string {
   return `import { ${verifier} } from "standardwebhooks";
 
 const verifier = new ${verifier}(${settings});
 
-// Verify the bytes as they came: parsing and serialising again would change them.
-app.post("/webhooks", express.raw({ type: "*/*", limit: "2mb" }), async (request, response) => {
+${NODE_START}
   let body;
   try {
     body = verifier.verify(request.body, request.headers);
@@ -14,31 +36,19 @@ app.post("/webhooks", express.raw({ type: "*/*", limit: "2mb" }), async (request
     return response.sendStatus(400);
   }
   const id = request.headers["webhook-id"];
-  const events = id.startsWith("batch:") ? body.map((event) => [event.id, event]) : [[id, body]];
-  // An event can come twice, with the same id.
-  await saveOnce(events);
-  response.sendStatus(204);
-});`;
+${NODE_END}`;
 }
 
 export const PYTHON = `import base64, hmac, json, os, re, time
 
 KEY = base64.urlsafe_b64decode(os.environ["WEBHOOK_SECRET"].strip().removeprefix("whsec_") + "==")
 
-# Gives the status to answer. Pass the raw bytes: request.get_data() in Flask, request.body in Django.
-def receive(headers, body):
-    webhook_id, timestamp = headers.get("webhook-id", ""), headers.get("webhook-timestamp", "")
-    if not re.fullmatch("[0-9]{1,11}", timestamp) or abs(time.time() - int(timestamp)) > 300:
-        return 400
+${PYTHON_START}
     digest = hmac.digest(KEY, f"{webhook_id}.{timestamp}.".encode() + body, "sha256")
     signatures = headers.get("webhook-signature", "").encode().split()
     if not any(hmac.compare_digest(b"v1," + base64.b64encode(digest), one) for one in signatures):
         return 400
-    parsed = json.loads(body)
-    is_batch = webhook_id.startswith("batch:")
-    # An event can come twice, with the same id.
-    save_once([(event["id"], event) for event in parsed] if is_batch else [(webhook_id, parsed)])
-    return 204`;
+${PYTHON_END}`;
 
 export const GO = `import (
 	"crypto/hmac"

@@ -32,8 +32,10 @@ function RotateDialog({ webhook, overlapping, onClose }: Closable & { webhook: W
   if (rotate.data) {
     return (
       <ShownOnceDialog title="Secret rotated" label="secret" text={rotate.data.secret} onClose={onClose}>
-        Copy the new secret to your receiver now. It is not shown again.
-        {rotate.data.public_key && " The public key is new too, and stays on the Signing tab."}
+        {rotate.data.public_key
+          ? "Give your receiver the new public key, which stays on the Signing tab. This secret signs only the second signature header."
+          : "Copy the new secret to your receiver now."}{" "}
+        It is not shown again.
         {rotate.data.warnings.map((warning) => ` ${warning}`)}
       </ShownOnceDialog>
     );
@@ -81,7 +83,10 @@ export function SigningPanel({ webhook }: { webhook: Webhook }) {
     <Stack>
       <Panel title="Signing secret">
         <Group justify="space-between">
-          <p className="muted">It was shown once, when it was made. If it is lost or has leaked, rotate it.</p>
+          <p className="muted">
+            It was shown once, when it was made. If it is lost or has leaked, rotate it.
+            {webhook.public_key && " That also replaces the public key."}
+          </p>
           <Opens dialog={rotate}>Rotate secret…</Opens>
         </Group>
         {expiry && overlapping && (

@@ -2,17 +2,18 @@ import { Stack, Tabs } from "@mantine/core";
 import type { Webhook } from "../../src/client/index.js";
 import { Code } from "../ui/code.js";
 import { Panel } from "../ui/panel.js";
-import { verificationSnippets } from "./verification-snippets.js";
+import { Prose } from "../ui/prose.js";
+import { verificationInstructions } from "./verification-snippets.js";
 
 export function VerificationCode({ webhook }: { webhook: Webhook }) {
-  const snippets = Object.entries(verificationSnippets(webhook));
+  const instructions = verificationInstructions(webhook);
+  const snippets = Object.entries(instructions.snippets);
   return (
     <Panel title="Verify deliveries">
       <p className="muted">
-        Anyone can post to your URL, so check each signature. Deliveries follow Standard Webhooks, which has libraries
-        for most languages.
+        Anyone can post to your URL, so check each signature. <Prose>{instructions.advice}</Prose>
       </p>
-      <Tabs key={webhook.signature_scheme} defaultValue="Node.js" keepMounted={false}>
+      <Tabs key={instructions.advice} defaultValue="Node.js" keepMounted={false}>
         <Tabs.List aria-label="Language" mb="sm">
           {snippets.map(([language]) => (
             <Tabs.Tab key={language} value={language}>

@@ -5,7 +5,7 @@ import { ACCESS } from "../protocol/access.js";
 import { Problem } from "../protocol/problem.js";
 import type { Services } from "../services/services.js";
 import { createAuthorizer } from "./authorize.js";
-import { addConsole } from "./console.js";
+import { addConsole, type ConsoleOptions } from "./console.js";
 import { openApiDocument } from "./openapi.js";
 import { PROBLEM_TYPE, problemText, sendProblem, toProblem } from "./problems.js";
 import { addRoutes } from "./routes.js";
@@ -14,9 +14,8 @@ const REQUEST_TIMEOUT_MS = 30_000;
 /** Longer than the idle time-out of common proxies (Caddy's is two minutes), so that it is they who close a connection. */
 const KEEP_ALIVE_MS = 130_000;
 
-export interface AppOptions {
+export interface AppOptions extends ConsoleOptions {
   version: string;
-  frameOrigins: string[];
 }
 
 function connectionProblem(code: string | undefined): Problem {
@@ -64,7 +63,7 @@ export function createApp(services: Services, options: AppOptions): FastifyInsta
 
   const authorize = createAuthorizer(services.keysAndOrgs);
   addRoutes(app, services, authorize);
-  addConsole(app, options.frameOrigins);
+  addConsole(app, options);
 
   app.get("/healthz", async () => ({ status: "ok" }));
   app.get("/readyz", async () => {
@@ -76,9 +75,13 @@ export function createApp(services: Services, options: AppOptions): FastifyInsta
     await services.dispatcher.settle();
     return reply.type(services.metrics.contentType).send(await services.metrics.render());
   });
-  let document: string | undefined;
-  app.get("/openapi.json", async (_request, reply) => {
-    document ??= JSON.stringify(openApiDocument(options.version));
+  const documents = new Map<boolean, string>();
+  app.get<{ Querystring: { for?: string } }>("/openapi.json", async ({ query }, reply) => {
+    const customers = query.for === "customers";
+    const document =
+      documents.get(customers) ??
+      JSON.stringify(openApiDocument(options.version, { title: options.brandName, customers }));
+    documents.set(customers, document);
     return reply.type("application/json; charset=utf-8").send(document);
   });
   return app;

@@ -3,6 +3,7 @@ import { Exact, ProblemBody } from "../protocol/api/common.js";
 import type { Operation } from "../protocol/api/operation.js";
 import { operationsByTag } from "../protocol/api/operations.js";
 import { DELIVERY_ANSWERS, DELIVERY_FORMATS } from "../protocol/api/wire-formats.js";
+import { forCustomers } from "../protocol/brand.js";
 import { PROBLEM_TYPE } from "./problems.js";
 
 const ORG_HEADER =
@@ -19,15 +20,31 @@ function parameters(where: "path" | "query" | "header", schema: TObject | undefi
   }));
 }
 
-function describeAccess({ access }: Operation): string {
+const isForOrgs = ({ access }: Operation) => access !== "public" && Boolean(access.admin ?? access.viewer);
+
+/** What is left of a document's words and parameters for those who hold an org's key. */
+function withoutOperatorParts(document: object): object {
+  const operatorOnly = ["Inturn-Org", "all_orgs"];
+  return JSON.parse(JSON.stringify(document), (key, value) => {
+    if (key === "description" && typeof value === "string") return forCustomers(value);
+    if (key !== "parameters" || !Array.isArray(value)) return value;
+    return value.filter(({ name }) => !operatorOnly.includes(name));
+  });
+}
+
+function describeAccess({ access }: Operation, customers: boolean): string {
   if (access === "public") return "Needs no key.";
   return `For: ${Object.entries(access)
+    .filter(([role]) => !customers || role !== "operator")
     .map(([role, scopes]) => `${role} with ${scopes.map((scope) => `\`${scope}\``).join(" or ")}`)
     .join("; ")}.`;
 }
 
-/** The OpenAPI 3.1 document. Schemas with a title are listed once, under `components`. */
-export function openApiDocument(version: string): object {
+/**
+ * The OpenAPI 3.1 document. Schemas with a title are listed once, under `components`. For `customers` it has only
+ * what an org's key can call.
+ */
+export function openApiDocument(version: string, { title = "Inturn", customers = false } = {}): object {
   const schemas: Record<string, unknown> = {};
   const linked = (schema: unknown): unknown => {
     if (typeof schema !== "object" || schema === null) return schema;
@@ -55,7 +72,7 @@ export function openApiDocument(version: string): object {
       operationId,
       tags: [tag],
       summary,
-      description: [operation.description, describeAccess(operation)].filter(Boolean).join("\n\n"),
+      description: [operation.description, describeAccess(operation, customers)].filter(Boolean).join("\n\n"),
       ...(operation.access === "public" && { security: [] }),
       parameters: [
         ...parameters("path", operation.params),
@@ -67,9 +84,12 @@ export function openApiDocument(version: string): object {
     };
   };
 
+  const tags = new Set<string>();
   const paths: Record<string, Record<string, unknown>> = {};
   for (const [tag, group] of Object.entries(operationsByTag)) {
     for (const [name, operation] of Object.entries(group) as [string, Operation][]) {
+      if (customers && !isForOrgs(operation)) continue;
+      tags.add(tag);
       paths[operation.path] = {
         ...paths[operation.path],
         [operation.method.toLowerCase()]: describe(name, tag, operation),
@@ -88,19 +108,20 @@ export function openApiDocument(version: string): object {
     return [format, { post }];
   });
 
-  return {
+  const document = {
     openapi: "3.1.0",
     info: {
-      title: "Inturn",
+      title,
       version,
-      description: "Publish events, manage webhooks, and read what was delivered.",
+      description: `${customers ? "Manage" : "Publish events, manage"} webhooks, and read what was delivered.`,
       license: { name: "MIT", identifier: "MIT" },
     },
     servers: [{ url: "." }],
     security: [{ key: [] }],
-    tags: Object.keys(operationsByTag).map((name) => ({ name })),
+    tags: [...tags].map((name) => ({ name })),
     paths,
     webhooks: Object.fromEntries(webhooks),
     components: { schemas, securitySchemes: { key: { type: "http", scheme: "bearer" } } },
   };
+  return customers ? withoutOperatorParts(document) : document;
 }

@@ -34,7 +34,7 @@ export interface WebhookConfig {
 
 export type ConfigChanges = Partial<Omit<WebhookSettings, "url">> & { target?: Target | undefined };
 
-const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
+export const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
   events: [],
   uid: null,
   description: null,

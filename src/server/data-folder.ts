@@ -13,7 +13,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { readEncryptionKey, readNamed, type Settings } from "./settings.js";
+import { readNamed } from "./refusal.js";
+import { readEncryptionKey, type Settings } from "./settings.js";
 
 export function pathsIn(dataDir: string) {
   return {

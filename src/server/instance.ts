@@ -67,7 +67,7 @@ export async function startInstance(
 
     const services = new Services({ store, clock, log, sockets }, settings);
     await provideOperatorKey(services, settings, encryptionKey, log);
-    const app = createApp(services, { version, frameOrigins: settings.frameOrigins });
+    const app = createApp(services, { ...settings, version });
     await app.ready();
     undo.push(() => services.stop(closeApp(app, services)));
     await services.start();

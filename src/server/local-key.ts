@@ -36,7 +36,7 @@ export async function createKeyInDatabase({
     const orgId = role === "operator" ? null : (await new KeyAndOrgCache(store, systemClock).requireOrg(org)).id;
     const grant = keyGrant(
       maker,
-      { name, role, orgId },
+      { name, role, orgId, brandName: settings.brandName },
       scopes,
       expires_at === undefined ? null : Date.parse(expires_at),
     );

@@ -1,3 +1,5 @@
+import type { WebhookDefaults } from "../protocol/api/webhook-defaults.js";
+
 interface Help {
   meaning: string;
   default?: string;
@@ -26,6 +28,11 @@ export const SETTINGS_HELP = {
   mailFrom: { meaning: "the sender of that mail" },
   publicUrl: { meaning: "where people reach this server, for links" },
   frameOrigins: { meaning: "origins that may embed the console", default: "" },
+  brandName: { meaning: "your own name for the console, the API reference and mail" },
+  brandLogo: { meaning: "the file of your logo: SVG, PNG, JPEG or WebP" },
+  brandColor: { meaning: "your colour in hex, for links and buttons" },
+  docsUrl: { meaning: "your own documentation, which the console and mail link to" },
+  webhookDefaults: { meaning: "JSON of the settings that new webhooks start with" },
   logLevel: { meaning: "info, warn, error or silent", default: "info" },
 } as const satisfies Record<string, Help>;
 
@@ -33,7 +40,12 @@ export type SettingName = keyof typeof SETTINGS_HELP;
 export const SETTING_NAMES = Object.keys(SETTINGS_HELP) as SettingName[];
 
 /** Settings as a program gives them: each as its environment variable would be written, or as a number, flag or list. */
-export type SettingOptions = { [Name in SettingName]?: string | number | boolean | readonly string[] | undefined };
+export type SettingOptions = {
+  [Name in SettingName]?:
+    | string
+    | (Name extends "webhookDefaults" ? WebhookDefaults : number | boolean | readonly string[])
+    | undefined;
+};
 
 export function variableOf(name: SettingName): string {
   return `INTURN_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;

@@ -5,16 +5,11 @@ import { proxyUrlProblem } from "../delivery/network/proxy.js";
 import { POSTGRES_URL } from "../protocol/postgres-url.js";
 import { parseDuration } from "../protocol/time.js";
 import { parseSchedule, SCHEDULE_RULE } from "../rules/retry-schedule.js";
+import { readColor, readLogo, readWebhookDefaults } from "./brand-settings.js";
+import { readNamed, refuse } from "./refusal.js";
 import { SETTING_NAMES, SETTINGS_HELP, type SettingName, type SettingOptions, variableOf } from "./setting-names.js";
 
 const DAY_MS = 86_400_000;
-
-/** A reader throws a message that goes on from the setting's name. It never quotes a value that may be secret. */
-class Refusal extends Error {}
-
-function refuse(reason: string): never {
-  throw new Refusal(reason);
-}
 
 const list = (text: string) => text.split(/[\s,]+/).filter((item) => item !== "");
 
@@ -94,6 +89,11 @@ const READERS = {
     list(text).map((origin) =>
       matching(/^https?:\/\/(\*\.)?[\w.-]+(:\d+)?$/, "origins like https://app.example.com")(origin.replace(/\/$/, "")),
     ),
+  brandName: matching(/^[^\p{Cc}]{1,80}$/u, "one line of at most 80 characters"),
+  brandLogo: readLogo,
+  brandColor: readColor,
+  docsUrl: url("https://example.com/docs/webhooks", "http:", "https:"),
+  webhookDefaults: readWebhookDefaults,
   logLevel: oneOf("info", "warn", "error", "silent"),
 } satisfies Record<SettingName, (text: string) => unknown>;
 
@@ -102,22 +102,15 @@ type HasDefault<Name extends SettingName> = (typeof SETTINGS_HELP)[Name] extends
   : undefined;
 export type Settings = { [Name in SettingName]: ReturnType<(typeof READERS)[Name]> | HasDefault<Name> };
 
-/** Checks one value, and names its setting if it is bad. */
-export function readNamed<Value>(name: string, read: (text: string) => Value, text: string): Value {
-  try {
-    return read(text.trim());
-  } catch (error) {
-    throw error instanceof Refusal ? new Error(`${name} ${error.message}`) : error;
-  }
-}
-
 /** Checks the settings and fills in their defaults. An empty value counts as unset. */
 export function readSettings(options: SettingOptions): Settings {
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(READERS, name));
   if (unknown) throw new Error(`${unknown} is not a setting. The settings are: ${SETTING_NAMES.join(", ")}.`);
   const entries = SETTING_NAMES.map((name) => {
     const help = SETTINGS_HELP[name];
-    const text = String(options[name] ?? "").trim() || ("default" in help ? help.default : undefined);
+    const given = options[name] ?? "";
+    const written = name === "webhookDefaults" && typeof given === "object" ? JSON.stringify(given) : String(given);
+    const text = written.trim() || ("default" in help ? help.default : undefined);
     return [name, text === undefined ? undefined : readNamed<unknown>(variableOf(name), READERS[name], text)];
   });
   const settings = Object.fromEntries(entries) as Settings;

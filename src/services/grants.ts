@@ -13,6 +13,7 @@ export interface GrantRequest {
   role: Role;
   /** Null for an operator. */
   orgId: number | null;
+  brandName?: string | undefined;
 }
 
 export function requireRole(caller: Caller, role: Role): void {
@@ -52,7 +53,15 @@ export function keyGrant(
   const foreign = scopes.find((scope) => !allowed.includes(scope));
   if (foreign)
     throw invalidField("scopes", `has ${foreign}, and the role ${request.role} may hold only ${allowed.join(", ")}.`);
-  return { ...request, kind: "key", origin: null, scopes, expiresAt, allowKeys: true, token: newToken("key") };
+  return {
+    ...request,
+    kind: "key",
+    origin: null,
+    scopes,
+    expiresAt,
+    allowKeys: true,
+    token: newToken("key", request.brandName),
+  };
 }
 
 export function linkGrant(caller: Caller, request: GrantRequest, allowKeys: boolean, now: number): Grant {
@@ -73,7 +82,7 @@ export function linkGrant(caller: Caller, request: GrantRequest, allowKeys: bool
     scopes,
     allowKeys,
     expiresAt: endOfLife(caller, now + LINK_LIFE_MS),
-    token: newToken("link"),
+    token: newToken("link", request.brandName),
   };
 }
 

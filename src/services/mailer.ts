@@ -1,5 +1,6 @@
 import nodemailer from "nodemailer";
 import type { Clock } from "../delivery/clock.js";
+import type { Brand } from "../protocol/brand.js";
 import { Repeater } from "../store/core/repeater.js";
 import type { Mail } from "../store/events/mail.js";
 import type { Store } from "../store/store.js";
@@ -20,10 +21,11 @@ export interface MailerOptions {
   smtpUrl: string;
   from: string;
   publicUrl: string | undefined;
+  brand: Brand;
 }
 
 /** Sends the mail that is due, apart from other work, so that a slow mail server holds up nothing else. */
-export function startMailer({ store, clock, log, onError, smtpUrl, from, publicUrl }: MailerOptions): Repeater {
+export function startMailer({ store, clock, log, onError, smtpUrl, from, publicUrl, brand }: MailerOptions): Repeater {
   const timeouts = {
     connectionTimeout: SMTP_TIMEOUT_MS,
     greetingTimeout: SMTP_TIMEOUT_MS,
@@ -41,7 +43,7 @@ export function startMailer({ store, clock, log, onError, smtpUrl, from, publicU
       await transport.sendMail({
         from,
         to: mail.to,
-        ...composeMail(mail, publicUrl),
+        ...composeMail(mail, publicUrl, brand),
         headers: { "Auto-Submitted": "auto-generated" },
       });
       return undefined;

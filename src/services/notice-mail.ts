@@ -1,3 +1,4 @@
+import { type Brand, forCustomers } from "../protocol/brand.js";
 import { NOTICE_DESCRIPTIONS, type NoticeType } from "../protocol/notices.js";
 import type { Mail } from "../store/events/mail.js";
 
@@ -29,6 +30,7 @@ const oneLine = (text: string) => text.replace(/\p{Cc}/gu, " ");
 export function composeMail(
   { type, data, org }: Mail,
   publicUrl: string | undefined,
+  brand: Brand = {},
 ): { subject: string; text: string } {
   const { webhook, delivery, last_answer: answer } = data;
   const { headline } = WORDING[type];
@@ -40,12 +42,19 @@ export function composeMail(
     webhook.description && `Description: ${oneLine(webhook.description)}`,
     `Notice: ${type}`,
     delivery && `Delivery: ${delivery.id}, of the ${delivery.type} event ${delivery.event_id}`,
-    answer && `Last answer: ${answer.status_code ?? answer.error}, at ${answer.at}`,
+    answer && `Last answer: ${answer.status_code ?? forCustomers(answer.error ?? "")}, at ${answer.at}`,
   ];
   const link = publicUrl && `${publicUrl}/#/webhooks/${webhook.id}?org=${encodeURIComponent(org.uid)}`;
-  const paragraphs = [NOTICE_DESCRIPTIONS[type], facts.filter(Boolean).join("\n"), advice, link];
+  const paragraphs = [
+    NOTICE_DESCRIPTIONS[type],
+    facts.filter(Boolean).join("\n"),
+    advice,
+    link,
+    brand.docsUrl && `Documentation: ${brand.docsUrl}`,
+    brand.name,
+  ];
   return {
-    subject: `Your webhook to ${new URL(webhook.url).host} ${headline}`,
+    subject: `Your ${brand.name ? `${brand.name} ` : ""}webhook to ${new URL(webhook.url).host} ${headline}`,
     text: `${paragraphs.filter(Boolean).join("\n\n")}\n`,
   };
 }

@@ -5,6 +5,7 @@ import { Transport } from "../delivery/destinations/http/transport.js";
 import { redactingAnswers } from "../delivery/destinations/redact-answers.js";
 import { Dispatcher } from "../delivery/lanes/dispatcher.js";
 import { AddressGuard } from "../delivery/network/address-guard.js";
+import type { WebhookDefaults } from "../protocol/api/webhook-defaults.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { NOTICE_DESCRIPTIONS } from "../protocol/notices.js";
 import { setDeadline } from "../store/core/deadline.js";
@@ -34,6 +35,9 @@ export interface ServiceSettings {
   deliveryTimeout: number;
   userAgent: string;
   defaultOrdering: Ordering;
+  webhookDefaults: WebhookDefaults | undefined;
+  brandName: string | undefined;
+  docsUrl: string | undefined;
   apiVersion: string;
   smtpUrl: string | undefined;
   mailFrom: string | undefined;
@@ -114,10 +118,20 @@ export class Services {
 
   async start(): Promise<void> {
     const { store, clock, reportError: onError } = this;
-    const { smtpUrl, mailFrom: from, publicUrl } = this.settings;
+    const { smtpUrl, mailFrom: from, publicUrl, brandName, docsUrl } = this.settings;
+    const brand = { name: brandName, docsUrl };
     const mailer =
       smtpUrl && from
-        ? (await import("./mailer.js")).startMailer({ store, clock, log: this.#log, onError, smtpUrl, from, publicUrl })
+        ? (await import("./mailer.js")).startMailer({
+            store,
+            clock,
+            log: this.#log,
+            onError,
+            smtpUrl,
+            from,
+            publicUrl,
+            brand,
+          })
         : undefined;
     this.#repeaters = [
       new Repeater(SAVE_COUNTS_EVERY_MS, () => this.attemptCounter.save(), onError),

@@ -3,6 +3,7 @@ import type { OpenDestination } from "../delivery/destinations/destination.js";
 import type { AddressGuard } from "../delivery/network/address-guard.js";
 import { parseTargetUrl } from "../delivery/network/target-url.js";
 import type { Org } from "../protocol/api/orgs.js";
+import type { WebhookDefaults } from "../protocol/api/webhook-defaults.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import type { TestResult, WebhookInput, WebhookPatch } from "../protocol/api/webhooks.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -10,7 +11,7 @@ import { Problem } from "../protocol/problem.js";
 import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
 import { secretWarnings } from "../protocol/wire-warnings.js";
 import { newEventId } from "../rules/event-identity.js";
-import { applyChanges, defaultConfig } from "../rules/webhook-config.js";
+import { applyChanges, DEFAULT_SETTINGS, defaultConfig } from "../rules/webhook-config.js";
 import type { DestinationConfig, WebhookRef } from "../store/rows/webhook-rows.js";
 import type { CallContext, ResultOf, Store } from "../store/store.js";
 import { createRateLimit } from "./rate-limit.js";
@@ -21,6 +22,7 @@ export interface WebhookServiceOptions {
   clock: Clock;
   openDestination: OpenDestination;
   defaultOrdering: Ordering;
+  webhookDefaults: WebhookDefaults | undefined;
   apiVersion: string;
 }
 
@@ -29,6 +31,12 @@ export class WebhookService {
   readonly #limitTests = createRateLimit(LIMITS.testSendsPerSecond, "test sends a second for each org");
 
   constructor(private readonly options: WebhookServiceOptions) {}
+
+  /** They are copied into a new webhook, so a later change of them leaves it alone. */
+  get defaults(): WebhookDefaults {
+    const { defaultOrdering: ordering, webhookDefaults } = this.options;
+    return { ordering, max_in_flight: DEFAULT_SETTINGS.max_in_flight, ...webhookDefaults };
+  }
 
   /** Only an operator may bring a short secret, since it has receivers that cannot change. */
   async create(org: Org, input: WebhookInput, context: CallContext, { allowShortSecret = false } = {}) {
@@ -43,12 +51,12 @@ export class WebhookService {
   }
 
   async #prepare(org: Org, input: WebhookInput, allowShort: boolean) {
-    const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = input;
+    const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = { ...this.defaults, ...input };
     const wrongSecret = secret === undefined ? undefined : secretProblem(secret, { allowShort });
     if (wrongSecret) throw new Problem("invalid_field", wrongSecret, "secret");
     const { target, warnings } = await this.#checkUrl(org, url);
     const defaults = defaultConfig(target, generateSigningKey(signature_scheme, secret));
-    const config = applyChanges(defaults, { ordering: this.options.defaultOrdering, ...settings });
+    const config = applyChanges(defaults, settings);
     warnings.push(...secretWarnings(config.settings, config.secrets.keys.current));
     return { orgId: org.id, config, firstSequence: first_sequence, warnings };
   }

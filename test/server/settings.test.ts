@@ -24,6 +24,11 @@ const BAD_VALUES = {
   INTURN_MAIL_FROM: ["nobody"],
   INTURN_PUBLIC_URL: ["hooks.example.com", "https://u:hunter2@hooks.example.com"],
   INTURN_FRAME_ORIGINS: ["*", "https://a.example; script-src *"],
+  INTURN_BRAND_NAME: ["two\nlines", "x".repeat(81)],
+  INTURN_BRAND_LOGO: ["logo.txt", "missing.png"],
+  INTURN_BRAND_COLOR: ["green", "#12345"],
+  INTURN_DOCS_URL: ["example.com/docs"],
+  INTURN_WEBHOOK_DEFAULTS: ["[]", "null", "format=raw"],
   INTURN_LOG_LEVEL: ["loud"],
 };
 

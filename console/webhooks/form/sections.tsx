@@ -2,6 +2,7 @@ import { ActionIcon, Button, Group, Input, NativeSelect, Radio, Stack, TextInput
 import { randomId } from "@mantine/hooks";
 import { Plus, X } from "lucide-react";
 import { LIMITS } from "../../../src/protocol/limits.js";
+import { useScope } from "../../session/scope.js";
 import { CodeInput } from "../../ui/code-input.js";
 import { SecretInput } from "../../ui/secret-input.js";
 import { BatchFields } from "./batch-fields.js";
@@ -25,11 +26,7 @@ function PaceFields({ form, creating }: FieldsProps) {
     <>
       <Radio.Group
         label="Order"
-        description={
-          creating
-            ? "If you choose none, the server's default applies."
-            : "A change applies once the present backlog is sent."
-        }
+        description={!creating && "A change applies once the present backlog is sent."}
         {...form.getInputProps("ordering")}
       >
         <Stack gap="xs" mt="xs">
@@ -43,7 +40,7 @@ function PaceFields({ form, creating }: FieldsProps) {
           inputMode="decimal"
           label="Most in flight"
           description={`Up to ${LIMITS.maxInFlight}, unless the order is strict.`}
-          placeholder="16"
+          placeholder={String(useScope().caller.webhook_defaults.max_in_flight)}
           disabled={form.values.ordering === "strict"}
           {...form.getInputProps("max_in_flight")}
         />

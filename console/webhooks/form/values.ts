@@ -14,7 +14,7 @@ const BLANK_SIGNATURE: LegacySignature = {
 };
 
 /** What the fields hold at first. They are named as in the API, so that a refusal finds its field. */
-export function toValues(webhook: Partial<Webhook> = {}) {
+export function toValues(webhook: Partial<Webhook | WebhookInput> = {}) {
   const { legacy_signature, header_prefix, format = "standard" } = webhook;
   return {
     url: webhook.url ?? "",
@@ -25,7 +25,7 @@ export function toValues(webhook: Partial<Webhook> = {}) {
     max_in_flight: String(webhook.max_in_flight ?? ""),
     batch: { max_events: String(webhook.batch?.max_events ?? ""), max_bytes: String(webhook.batch?.max_bytes ?? "") },
     rate_limit: String(webhook.rate_limit ?? ""),
-    retry_schedule: webhook.retry_schedule?.join(", ") ?? "",
+    retry_schedule: [webhook.retry_schedule ?? []].flat().join(", "),
     format,
     payload: webhook.payload ?? "full",
     headers: Object.entries(webhook.headers ?? {}).map(([name, value]) => ({ key: name, name, value })),

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "react";
 import { useNavigate } from "react-router";
 import type { Client, Webhook } from "../../../src/client/index.js";
 import { useAction } from "../../data/queries.js";
+import { useScope } from "../../session/scope.js";
 import { Failure } from "../../ui/failure.js";
 import { optionalJsonError, roundedNumberError } from "../../ui/json-text.js";
 import { optionalNumberError } from "../../ui/number-text.js";
@@ -28,7 +29,8 @@ function repeatedHeaderError(headers: Values["headers"]): string | null {
 }
 
 export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: WebhookFormProps<Saved>) {
-  const [initial] = useState(() => toValues(webhook));
+  const defaults = useScope().caller.webhook_defaults;
+  const [initial] = useState(() => toValues(webhook ?? defaults));
   const [openSections, setOpenSections] = useState<string[]>([]);
   const [refusals, setRefusals] = useState(0);
   const navigate = useNavigate();
@@ -58,7 +60,9 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
     faulty?.querySelector<HTMLElement>("input:enabled, select, textarea")?.focus();
   }, [refusals]);
 
-  const action = useAction((api) => save(api, form.values, initial), {
+  // An emptied field means the default, and this one has no `null` to ask for it with.
+  const max_in_flight = form.values.max_in_flight.trim() || String(defaults.max_in_flight);
+  const action = useAction((api) => save(api, { ...form.values, max_in_flight }, initial), {
     onSuccess: onSaved,
     onError(error) {
       const field = fieldOf(error);

@@ -9,9 +9,20 @@ import type { Caller } from "../../store/access/tokens.js";
 import type { Handlers } from "../call.js";
 import { readInstant } from "../validation.js";
 
-async function grantRequest({ keysAndOrgs }: Services, caller: Caller, org: Org | undefined, role: Role, name: string) {
+async function grantRequest(
+  { keysAndOrgs, settings }: Services,
+  caller: Caller,
+  org: Org | undefined,
+  role: Role,
+  name: string,
+) {
   requireRole(caller, role);
-  return { name, role, orgId: role === "operator" ? null : (org ?? (await keysAndOrgs.requireOrg(undefined))).id };
+  return {
+    brandName: settings.brandName,
+    name,
+    role,
+    orgId: role === "operator" ? null : (org ?? (await keysAndOrgs.requireOrg(undefined))).id,
+  };
 }
 
 function readExpiry(text: string | undefined, now: number): number | undefined {
@@ -36,7 +47,7 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
     services.keysAndOrgs.forget();
   },
 
-  async getCaller({ services: { settings }, caller, org }) {
+  async getCaller({ services: { settings, webhooks }, caller, org }) {
     return {
       name: caller.name,
       role: caller.role,
@@ -44,6 +55,7 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
       org: org ?? null,
       expires_at: caller.expiresAt === null ? null : formatMillis(caller.expiresAt),
       allow_keys: caller.allowKeys,
+      webhook_defaults: webhooks.defaults,
       mail_enabled: !!settings.smtpUrl,
     };
   },

@@ -162,10 +162,13 @@ export const eventOperations = {
       "Takes `event_ids` or an `object`. Their `data` becomes `null`, stored responses are blanked, and waiting deliveries are skipped.",
     access: ACCESS.manageOrgs,
     org: "one",
-    body: Exact({
-      event_ids: Type.Optional(Type.Array(EventId, { minItems: 1, maxItems: LIMITS.batchEvents })),
-      object: Type.Optional(ObjectInput),
-    }),
+    body: Exact(
+      {
+        event_ids: Type.Optional(Type.Array(EventId, { minItems: 1, maxItems: LIMITS.batchEvents })),
+        object: Type.Optional(ObjectInput),
+      },
+      { examples: [{ object: { type: "customer", id: "cus_1042" } }] },
+    ),
     status: 202,
     response: Job,
   },

@@ -3,6 +3,7 @@ import { ACCESS, ROLES, SCOPES } from "../access.js";
 import { Actor, Exact, IdParams, Instant, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
 import type { Operation } from "./operation.js";
 import { Org } from "./orgs.js";
+import { WebhookDefaults } from "./webhook-defaults.js";
 
 const Role = OneOf(ROLES);
 const Scopes = Type.Array(OneOf(SCOPES), { minItems: 1, maxItems: 20 });
@@ -29,6 +30,7 @@ export const Caller = Exact(
     org: Nullable(Org, { description: "The caller's own org; for an operator, the one named, if any." }),
     expires_at: Nullable(Time),
     allow_keys: Type.Boolean({ description: "False for a session whose link does not let it create keys." }),
+    webhook_defaults: WebhookDefaults,
     mail_enabled: Type.Boolean({ description: "Whether the server can mail notices." }),
   },
   { title: "Caller" },
@@ -125,7 +127,9 @@ export const keyOperations = {
     description: "Keys that they made stay valid. The list of keys says who made each.",
     access: ACCESS.manageAccess,
     org: "one",
-    query: Exact({ name: Name({ description: "The `name` that their links were asked for with." }) }),
+    query: Exact({
+      name: Name({ description: "The `name` that their links were asked for with.", examples: ["user_1042"] }),
+    }),
     status: 204,
   },
   endConsoleSession: {

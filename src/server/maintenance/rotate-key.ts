@@ -5,7 +5,8 @@ import { withDatabase } from "../../store/maintenance/exclusive.js";
 import { resealAll } from "../../store/maintenance/reseal.js";
 import type { StoreLocation } from "../../store/store.js";
 import { ensureKeyFile, flush, newEncryptionKey, pathsIn, requireEncryptionKey } from "../data-folder.js";
-import { readEncryptionKey, readNamed, type Settings } from "../settings.js";
+import { readNamed } from "../refusal.js";
+import { readEncryptionKey, type Settings } from "../settings.js";
 import { timeSuffix, withInstallation } from "./installation.js";
 
 /** The files of the two keys, where Inturn keeps them itself. */

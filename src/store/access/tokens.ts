@@ -34,6 +34,13 @@ export function hashToken(token: string): string {
   return hash("sha256", token, "base64url");
 }
 
-export function newToken(kind: Caller["kind"]): string {
-  return `inturn_${kind}_${randomBytes(24).toString("hex")}`;
+/** A token begins with whose it is, for people and for secret scanners. */
+export function newToken(kind: Caller["kind"], brandName = "Inturn"): string {
+  const owner =
+    brandName
+      .normalize("NFKD")
+      .toLowerCase()
+      .replace(/[^a-z\d]/g, "")
+      .slice(0, 16) || "webhooks";
+  return `${owner}_${kind}_${randomBytes(24).toString("hex")}`;
 }
