@@ -5,6 +5,7 @@ import { percentile } from "./statistics.js";
 import type { Trial } from "./trial.js";
 
 export const RATE = "Deliveries/s";
+export const P50 = "p50, ms";
 export const P99 = "p99, ms";
 export const PEAK_MEMORY = "Peak memory, MB";
 
@@ -69,7 +70,7 @@ export async function measureRates(trial: Trial, table: Table, entrants: Entrant
 async function timeLatency(flow: Flow, count: number) {
   const ledger = await flow.run(count, LATENCY.eventsPerSecond);
   await flow.server.quietCpuMicros();
-  return { "p50, ms": percentile(ledger.latencies, 0.5), [P99]: percentile(ledger.latencies, 0.99) };
+  return { [P50]: percentile(ledger.latencies, 0.5), [P99]: percentile(ledger.latencies, 0.99) };
 }
 
 /** From the publisher's write to the sink's read, at 500 events a second. */

@@ -1,12 +1,13 @@
 import type { Scenario } from "../trial.js";
 import * as comparison from "./comparison.js";
 import { filtersAndSchemas, perObjectOrder } from "./controls.js";
-import { backlogMemory, diskUse, largeEventMemory } from "./footprint.js";
+import { backlogMemory, cpuAtRest, diskUse, largeEventMemory } from "./footprint.js";
 import { importing } from "./importing.js";
 import { publishInterfaces } from "./interfaces.js";
 import { longReader, longRun } from "./long-running.js";
 import { hangingWebhooks, idleWebhooks, stuckObject } from "./neighbours.js";
 import { batchedInbox, durableInbox, verifying } from "./receiving.js";
+import { sqlCommits, sqlLatency } from "./sql-publishing.js";
 import { stored } from "./stored.js";
 
 /** Scenarios by group. Either kind of name selects on the command line. */
@@ -26,6 +27,12 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     "b-200b": comparison.workloadBSmall,
     "b-100kb": comparison.workloadBLarge,
   },
+  "slow-disk": {
+    "a-slow-disk": comparison.workloadAOnSlowDisk,
+    "latency-slow-disk": comparison.latencyOnSlowDisk,
+    "sql-commits": sqlCommits,
+    "sql-latency": sqlLatency,
+  },
   growth: {
     "stored-1m": stored(1_000_000),
     "stored-5m": stored(5_000_000),
@@ -34,7 +41,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     "long-reader": longReader,
     "long-run": longRun,
   },
-  footprint: { backlog: backlogMemory, "large-events": largeEventMemory, disk: diskUse },
+  footprint: { backlog: backlogMemory, "large-events": largeEventMemory, disk: diskUse, rest: cpuAtRest },
   features: {
     "per-object": perObjectOrder,
     stuck: stuckObject,

@@ -1,21 +1,26 @@
 import { BARE_LOOP, POSTGRES, SQLITE } from "../contenders/contenders.js";
 import { type Entrant, enter, enterVariants } from "../entrants.js";
 import type { Workload } from "../flow.js";
-import { measureLatencies, measureRates, P99, PEAK_MEMORY, RATE } from "../measure.js";
+import { measureLatencies, measureRates, P50, P99, PEAK_MEMORY, RATE } from "../measure.js";
 import { Table } from "../report/table.js";
 import { createCertificate } from "../system/certificate.js";
 import type { Environment } from "../system/program.js";
+import { SLOW_DISK, slowTheDisk } from "../system/slow-disk.js";
 import type { Scenario, Trial } from "../trial.js";
 import { A, A_IN_BATCHES, B, IN_BULK, ONE_WEBHOOK } from "../workloads.js";
 
 const TO_BASELINE = "Ratio to best baseline";
 const TO_BARE_LOOP = "Ratio to bare loop";
 
-function addRatios(trial: Trial, table: Table, column: string, best: (...values: number[]) => number) {
+function bestBaseline(trial: Trial, table: Table, column: string, best: (...values: number[]) => number) {
   const baselines = trial.options.contenders.filter(({ kind }) => kind === "baseline");
   const figures = baselines.flatMap(({ label }) => table.value(label, column) ?? []);
+  return figures.length > 0 ? best(...figures) : undefined;
+}
+
+function addRatios(trial: Trial, table: Table, column: string, best: (...values: number[]) => number) {
   for (const { label } of trial.stores) {
-    if (figures.length > 0) table.addRatio(label, column, best(...figures), TO_BASELINE);
+    table.addRatio(label, column, bestBaseline(trial, table, column, best), TO_BASELINE);
     table.addRatio(label, column, table.value(BARE_LOOP.label, column), TO_BARE_LOOP);
   }
 }
@@ -93,6 +98,30 @@ export const latency: Scenario = async (trial) => {
   await measureLatencies(trial, table, await enter(trial, trial.options.contenders, A, { BASELINE_GOAL: "latency" }));
   addRatios(trial, table, P99, Math.min);
   for (const { label } of trial.stores) table.require(label, TO_BASELINE, { atMost: 0.5 });
+  return [table];
+};
+
+export const workloadAOnSlowDisk: Scenario = async (trial) => {
+  await slowTheDisk(trial);
+  const table = new Table("A on a slow disk", `As A. ${SLOW_DISK}`);
+  await compareRates(trial, table, A);
+  return requireOfStores(table, TO_BASELINE, 1.1, 1.1);
+};
+
+export const latencyOnSlowDisk: Scenario = async (trial) => {
+  await slowTheDisk(trial);
+  const table = new Table("Latency on a slow disk", `As for latency. ${SLOW_DISK}`);
+  await measureLatencies(trial, table, await enter(trial, trial.options.contenders, A, { BASELINE_GOAL: "latency" }));
+  for (const [column, atMost] of [
+    [P50, 0.4],
+    [P99, 0.5],
+  ] as const) {
+    const as = `${TO_BASELINE}, ${column.slice(0, 3)}`;
+    for (const { label } of trial.stores) {
+      table.addRatio(label, column, bestBaseline(trial, table, column, Math.min), as);
+      table.require(label, as, { atMost });
+    }
+  }
   return [table];
 };
 

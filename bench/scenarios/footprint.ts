@@ -46,6 +46,27 @@ export const backlogMemory: Scenario = async (trial) => {
   return [table];
 };
 
+export const cpuAtRest: Scenario = async (trial) => {
+  const seconds = trial.scaled(20);
+  const share = "Per cent of a core";
+  const table = new Table(
+    "CPU at rest",
+    `The server and its database, over ${seconds} s without events, after a run of B.`,
+  );
+  const entrants = await enter(trial, trial.stores, B);
+  await together(entrants, ({ flow }) => flow.run(100));
+  await sleep(5000);
+  await together(entrants, async ({ row, flow: { server } }) => {
+    const before = server.cpuMicros();
+    await sleep(seconds * 1000);
+    const after = server.cpuMicros();
+    const percent = (part: "total" | "database") => (after[part] - before[part]) / (seconds * 10_000);
+    table.add(row, { [share]: percent("total"), "of which database server": percent("database") });
+    table.require(row, share, { atMost: 2 });
+  });
+  return [table];
+};
+
 export const largeEventMemory: Scenario = async (trial) => {
   const events = trial.scaled(400);
   const table = new Table(

@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import pg from "pg";
 import { inParallel } from "../concurrency.js";
 import { POSTGRES, pathFromRoot } from "../contenders/contenders.js";
 import { compareWithTwins, type Entrant, enter } from "../entrants.js";
@@ -8,13 +7,10 @@ import { measureRates, RATE } from "../measure.js";
 import { Table } from "../report/table.js";
 import type { Scenario, Trial } from "../trial.js";
 import { A } from "../workloads.js";
+import { PUBLISH, poolBeside, valuesOf } from "./sql-publishing.js";
 
 const LIBRARY_HOST = ["--import", import.meta.resolve("tsx"), pathFromRoot("bench/library-host.ts")];
 const SQL_CONNECTIONS = 16;
-const PUBLISH = {
-  name: "publish",
-  text: "select inturn.publish(type => $1, data => $2, object_type => 'invoice', object_id => $3)",
-};
 
 function throughLibrary({ row, flow }: Entrant): Entrant {
   return {
@@ -49,18 +45,15 @@ function throughCommand(trial: Trial, { row, flow }: Entrant): Entrant {
 }
 
 function throughSql(trial: Trial, { row, flow }: Entrant): Entrant {
-  const connectionString = flow.server.storage.environment.INTURN_DATABASE_URL;
-  const pool = new pg.Pool({ connectionString, max: SQL_CONNECTIONS, idleTimeoutMillis: 0 });
-  trial.atEnd(() => pool.end());
+  const pool = poolBeside(trial, flow.server, SQL_CONNECTIONS);
   return {
     row: `${row}, SQL`,
     flow,
     async drive(ledger) {
       const startedAt = performance.now();
       await inParallel(ledger.count, SQL_CONNECTIONS, async (index) => {
-        const [n, { events }] = [ledger.first + index, flow];
         ledger.sent(index, 1);
-        await pool.query({ ...PUBLISH, values: [events.typeOf(n), events.dataOf(n), events.objectIdOf(n)] });
+        await pool.query({ ...PUBLISH, values: valuesOf(flow, ledger.first + index) });
         ledger.acknowledged(index, 1);
       });
       return startedAt;
@@ -82,5 +75,6 @@ export const publishInterfaces: Scenario = async (trial) => {
   ];
   await measureRates(trial, table, [...served, ...others]);
   compareWithTwins(table, others, RATE, "Ratio to HTTP");
+  table.require(`${POSTGRES.label}, SQL`, "Ratio to HTTP", { atLeast: 0.8 });
   return [table];
 };
