@@ -1,13 +1,14 @@
-import nodemailer from "nodemailer";
 import type { Clock } from "../delivery/clock.js";
 import type { Brand } from "../protocol/brand.js";
 import { Repeater } from "../store/core/repeater.js";
-import type { Mail } from "../store/events/mail.js";
+import { CLAIM_MS, type Mail } from "../store/events/mail.js";
 import type { Store } from "../store/store.js";
 import type { Log } from "./log.js";
 import { composeMail } from "./notice-mail.js";
+import { createSmtpSender } from "./smtp.js";
 
-const SMTP_TIMEOUT_MS = 8000;
+/** How long a stop waits for a mail that is being sent. One that is cut off may arrive twice. */
+const STOP_PATIENCE_MS = 15_000;
 const SHORTEST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 15 * 60_000;
 const GIVE_UP_AFTER_MS = 3 * 86_400_000;
@@ -25,53 +26,57 @@ export interface MailerOptions {
 }
 
 /** Sends the mail that is due, apart from other work, so that a slow mail server holds up nothing else. */
-export function startMailer({ store, clock, log, onError, smtpUrl, from, publicUrl, brand }: MailerOptions): Repeater {
-  const timeouts = {
-    connectionTimeout: SMTP_TIMEOUT_MS,
-    greetingTimeout: SMTP_TIMEOUT_MS,
-    socketTimeout: SMTP_TIMEOUT_MS,
-  };
-  const url = new URL(smtpUrl);
-  for (const [name, ms] of Object.entries(timeouts))
-    if (!url.searchParams.has(name)) url.searchParams.set(name, String(ms));
-  const transport = nodemailer.createTransport(url.href);
+export function startMailer(options: MailerOptions): Pick<Repeater, "runSoon" | "stop"> {
+  const { store, clock, log, onError, smtpUrl, from, publicUrl, brand } = options;
+  const sendBySmtp = createSmtpSender(smtpUrl);
+  const stopping = new AbortController();
+  const domain = /@([\w.-]+)/.exec(from)?.[1] ?? "localhost";
 
-  /** Gives the time of the next try, if there is to be one. */
-  async function send(mail: Mail): Promise<number | undefined> {
-    if (mail.to.length === 0) return undefined;
-    try {
-      await transport.sendMail({
-        from,
-        to: mail.to,
-        ...composeMail(mail, publicUrl, brand),
-        headers: { "Auto-Submitted": "auto-generated" },
-      });
-      return undefined;
-    } catch (error) {
-      const age = clock.now() - mail.queuedAt;
-      const givesUp = age > GIVE_UP_AFTER_MS;
+  /** Gives the recipients who are to be tried again. */
+  async function send(mail: Mail): Promise<string[]> {
+    if (mail.to.length === 0) return [];
+    const webhookId = mail.data.webhook.id;
+    // The same on every try, so that mailboxes drop a second copy.
+    const messageId = `<${webhookId}.${mail.type}.${mail.queuedAt}@${domain}>`;
+    const message = { from, to: mail.to, messageId, ...composeMail(mail, publicUrl, brand) };
+    const undelivered = await sendBySmtp(message, stopping.signal);
+    const isTooOld = clock.now() - mail.queuedAt > GIVE_UP_AFTER_MS;
+    return undelivered.flatMap(({ recipient, reason, isPermanent }) => {
+      const givesUp = isPermanent || isTooOld;
       log.warn(
-        { webhook_id: mail.data.webhook.id, reason: (error as Error).message },
+        { webhook_id: webhookId, recipient, reason },
         `A mail could not be sent. ${givesUp ? "Giving up." : "It will be tried again."}`,
       );
-      return givesUp ? undefined : clock.now() + Math.min(Math.max(age / 2, SHORTEST_RETRY_MS), LONGEST_RETRY_MS);
-    }
+      return givesUp ? [] : recipient;
+    });
   }
 
-  const mailer = new Repeater(
-    LOOK_EVERY_MS,
-    async () => {
-      const mail = await store.run("claimMail");
-      if (!mail) return;
-      const retryAt = await send(mail);
-      await store.run("settleMail", {
-        webhookId: mail.webhookId,
-        type: mail.type,
-        retryAt: retryAt && Math.round(retryAt),
-      });
-      mailer.runSoon();
+  async function sendNext(): Promise<void> {
+    const mail = await store.run("claimMail");
+    if (!mail) return;
+    const settle = (retryInMs: number | undefined, settled: string[]) => {
+      const retryAt = retryInMs && Math.round(clock.now() + retryInMs);
+      return store.run("settleMail", { webhookId: mail.webhookId, type: mail.type, retryAt, settled });
+    };
+    let renewal: Promise<void> | undefined;
+    const renewing = setInterval(() => {
+      renewal = settle(CLAIM_MS, mail.settled).catch(onError);
+    }, CLAIM_MS / 3);
+    const again = await send(mail).finally(() => clearInterval(renewing));
+    await renewal;
+    const pauseMs = Math.min(Math.max((clock.now() - mail.queuedAt) / 2, SHORTEST_RETRY_MS), LONGEST_RETRY_MS);
+    const settled = [...mail.settled, ...mail.to.filter((recipient) => !again.includes(recipient))];
+    await (again.length > 0 ? settle(pauseMs, settled) : settle(undefined, []));
+    repeater.runSoon();
+  }
+
+  const repeater = new Repeater(LOOK_EVERY_MS, sendNext, onError);
+  return {
+    runSoon: () => repeater.runSoon(),
+    async stop() {
+      const timer = setTimeout(() => stopping.abort(), STOP_PATIENCE_MS);
+      await repeater.stop();
+      clearTimeout(timer);
     },
-    onError,
-  );
-  return mailer;
+  };
 }

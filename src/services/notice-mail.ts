@@ -42,7 +42,7 @@ export function composeMail(
     webhook.description && `Description: ${oneLine(webhook.description)}`,
     `Notice: ${type}`,
     delivery && `Delivery: ${delivery.id}, of the ${delivery.type} event ${delivery.event_id}`,
-    answer && `Last answer: ${answer.status_code ?? forCustomers(answer.error ?? "")}, at ${answer.at}`,
+    answer && `Last answer: ${answer.error ? forCustomers(answer.error) : answer.status_code}, at ${answer.at}`,
   ];
   const link = publicUrl && `${publicUrl}/#/webhooks/${webhook.id}?org=${encodeURIComponent(org.uid)}`;
   const paragraphs = [

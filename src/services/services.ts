@@ -66,7 +66,7 @@ export class Services {
   readonly #log: Log;
   readonly #transport: Transport;
   #background: BackgroundTasks | undefined;
-  #repeaters: Repeater[] = [];
+  #repeaters: Pick<Repeater, "stop">[] = [];
   #proof: { askedAt: number; writable: Promise<boolean> } | undefined;
 
   constructor(

@@ -72,6 +72,12 @@ test("an IPv6 address that comes well after an IPv4 one is kept too", async () =
   expect(await resolve("a.test", false)).toEqual(["10.0.0.1", "::1"]);
 });
 
+test("a slow answer is waited for, from a name server that is usually quick", async () => {
+  const { resolve } = await resolverWith((name) => (name === "slow.test" ? delay(1200, "192.0.2.1") : NO_SUCH_NAME));
+  for (let count = 0; count < 8; count++) await resolve(`quick${count}.test`, false);
+  expect(await resolve("slow.test", false)).toEqual(["192.0.2.1"]);
+});
+
 test("the hosts file and localhost need no name server", async () => {
   const hosts = "# 192.0.2.9 app\r\n192.0.2.1\tdb App # other\r\n2001:db8::1 app\r\n";
   const { resolve, asked } = await resolverWith(() => NO_SUCH_NAME, { hosts });

@@ -64,14 +64,34 @@ function lookupError(error: unknown): SendError {
   return new SendError(`The host name could not be looked up: its name servers failed (${code}).`);
 }
 
-async function query(resolver: Resolver, name: string): Promise<string[]> {
+type Ask = (name: string, type: "resolve4" | "resolve6") => Promise<string[]>;
+
+/**
+ * A Resolver that has had quick answers from a name server gives up on it within a second, whatever its `timeout`.
+ * A name that the server has not cached can take longer, so a new Resolver, which has learned no haste, asks again.
+ */
+function createAsker(servers: string[] | undefined): Ask {
+  function create(timeout: number): Resolver {
+    const resolver = new Resolver({ timeout, tries: 1 });
+    if (servers) resolver.setServers(servers);
+    return resolver;
+  }
+  const shared = create(2000);
+  return (name, type) =>
+    shared[type](name).catch((error) => {
+      if (errorCode(error) !== "ETIMEOUT") throw error;
+      return create(5000)[type](name);
+    });
+}
+
+async function query(ask: Ask, name: string): Promise<string[]> {
   let failure: SendError | undefined;
   const none = (error: unknown): string[] => {
     if (!["ENOTFOUND", "ENODATA", "EBADNAME"].includes(errorCode(error))) failure ??= lookupError(error);
     return [];
   };
-  const ipv6Answer = resolver.resolve6(name).catch(none);
-  const ipv4 = await resolver.resolve4(name).catch(none);
+  const ipv6Answer = ask(name, "resolve6").catch(none);
+  const ipv4 = await ask(name, "resolve4").catch(none);
   const ipv6 = await (ipv4.length > 0 ? Promise.race([ipv6Answer, delay(IPV6_WAIT_MS, [])]) : ipv6Answer);
   if (failure && ipv4.length + ipv6.length === 0) throw failure;
   return [...ipv4, ...ipv6];
@@ -79,10 +99,9 @@ async function query(resolver: Resolver, name: string): Promise<string[]> {
 
 export function createResolver(sources: ResolverSources = {}): Resolve {
   const { hostsFile = HOSTS_FILE, resolvConf = "/etc/resolv.conf", servers } = sources;
-  const resolver = new Resolver({ timeout: 2000, tries: 2 });
-  if (servers) resolver.setServers(servers);
+  const ask = createAsker(servers);
   const wordsOf = cached(2, readWords);
-  const addressesOf = cached(2000, (name) => query(resolver, name));
+  const addressesOf = cached(2000, (name) => query(ask, name));
 
   return async (written, search) => {
     const name = written.replace(/\.$/, "");

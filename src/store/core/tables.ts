@@ -223,6 +223,8 @@ interface Mail {
   type: NoticeType;
   org_id: number;
   notice: string;
+  /** While it is retried: a JSON list of the addresses that need no further try. */
+  settled: Generated<string>;
   /** When it was queued or, later, sent. */
   dated: number;
   due_at: number | null;

@@ -3,8 +3,8 @@ import type { Transaction } from "../core/transaction.js";
 import type { Notice } from "./notices.js";
 
 const QUIET_MS = 3_600_000;
-/** Longer than a send can take. A mail whose sender died is due again after this. */
-const CLAIM_MS = 60_000;
+/** A mail whose sender died is due again after this. A sender renews its claim during a slow send. */
+export const CLAIM_MS = 60_000;
 
 export interface Mail {
   webhookId: number;
@@ -12,7 +12,10 @@ export interface Mail {
   data: NoticeData;
   queuedAt: number;
   org: { uid: string; name: string };
+  /** The admins who are still to get it. */
   to: string[];
+  /** Those who got it on an earlier try, or were refused for good. */
+  settled: string[];
 }
 
 /** One row for each webhook and kind of notice, which is also what keeps that kind to one mail an hour. */
@@ -50,22 +53,25 @@ export async function claimMail(tx: Transaction): Promise<Mail | undefined> {
     .set({ due_at: tx.now + CLAIM_MS })
     .where("due_at", "=", row.due_at);
   if (!(await claim.returning("type").executeTakeFirst())) return undefined;
+  const settled: string[] = JSON.parse(row.settled);
   return {
     webhookId,
     type,
     data: JSON.parse(row.notice),
     queuedAt: row.dated,
     org: { uid: row.uid ?? "", name: row.name },
-    to: JSON.parse(row.admin_emails),
+    to: JSON.parse(row.admin_emails).filter((address: string) => !settled.includes(address)),
+    settled,
   };
 }
 
 /** Without `retryAt` the mail is done with. */
 export async function settleMail(
   tx: Transaction,
-  { webhookId, type, retryAt }: Pick<Mail, "webhookId" | "type"> & { retryAt: number | undefined },
+  { webhookId, type, retryAt, settled }: Pick<Mail, "webhookId" | "type" | "settled"> & { retryAt: number | undefined },
 ): Promise<void> {
   await theMail(tx, webhookId, type)
+    .set({ settled: JSON.stringify(settled) })
     .set(retryAt === undefined ? { due_at: null, dated: tx.now } : { due_at: retryAt })
     .execute();
 }

@@ -228,6 +228,10 @@ const placeRejections: Format = async ({ runScript }) => {
   `);
 };
 
+const settleRecipients: Format = async ({ runScript }) => {
+  await runScript("alter table mail add column settled text not null default '[]'");
+};
+
 const STEPS: Format[] = [
   identifyRows,
   applyDeferredWrites,
@@ -241,6 +245,7 @@ const STEPS: Format[] = [
   addFailover,
   defineSqlFunctions,
   addHealth,
+  settleRecipients,
   // The steps run in this order. Add new ones above this line.
   placeRejections,
 ];
