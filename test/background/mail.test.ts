@@ -110,7 +110,13 @@ test("a slow mail server is waited for, and no other server takes the mail meanw
   const due = [{ type: "webhook.paused", data, org: { name: "Acme" }, to: MESSAGE.to, settled: [], queuedAt: 0 }];
   const settled: { retryAt?: number }[] = [];
   const store = { run: async (name, input) => (name === "claimMail" ? due.pop() : settled.push(input)) };
-  const mailer = startMailer({ store, clock, brand: { name: "Acme" }, from: MESSAGE.from, smtpUrl: `smtp://127.0.0.1:${port}` });
+  const mailer = startMailer({
+    store,
+    clock,
+    brand: { name: "Acme" },
+    from: MESSAGE.from,
+    smtpUrl: `smtp://127.0.0.1:${port}`,
+  });
   mailer.runSoon();
   while (mails.length === 0) await new Promise((resolve) => setTimeout(resolve, 5));
   clock.advance(MINUTE / 2);

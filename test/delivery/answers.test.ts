@@ -84,9 +84,9 @@ test("interim answers past the limit are a failure", async () => {
   expect((await sender({ timeoutMs: 600_000 }).send(url)).error).toMatch(/no final status in its first 128 KiB/);
 });
 
-test("a body of control bytes is kept as at most 4 KiB, also in JSON", async () => {
+test("a body of control bytes is cut until it takes at most 8 KiB in JSON", async () => {
   const { url } = await answering(`HTTP/1.1 500 No\r\nContent-Length: 5000\r\n\r\n${"\x01".repeat(5000)}`);
-  expect((await sender().send(url)).responseBody).toBe("\ufffd".repeat(1365));
+  expect((await sender().send(url)).responseBody).toBe("\x01".repeat(1024));
 });
 
 test.each([

@@ -73,7 +73,7 @@ describe("answers", () => {
       "HTTP/1.1 429 Slow\r\nA: retry-after\r\nRETRY-AFTER: 7\r\n\r\n",
       { statusCode: 429, retryAfter: "7" },
     ],
-    ["binary", "HTTP/1.1 200 OK\r\n\r\n\x1f\x8b\x00\xff", { statusCode: 200, responseBody: "\ufffd".repeat(4) }],
+    ["binary", "HTTP/1.1 200 OK\r\n\r\n\x1f\x8b\x00\xff", { statusCode: 200, responseBody: "\x1f\ufffd\ufffd\ufffd" }],
     ["a long body", `HTTP/1.0 500 No\r\n\r\n${"x".repeat(9000)}`, { statusCode: 500, responseBody: "x".repeat(4096) }],
     [
       "a cut-off body",

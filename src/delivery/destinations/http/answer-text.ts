@@ -1,14 +1,16 @@
-// What a receiver sends is stored and shown, so it is made into short text that is safe in any store and terminal.
+// What a receiver sends is stored and shown, so it is made into short text that any store accepts.
 
 const LONGEST_LOCATION = 512;
-const CONTROL_CHARACTERS = /[^\P{Cc}\t\n\r]/gu;
 
-/** At most `maxBytes` of UTF-8. PostgreSQL's text cannot hold NUL, and JSON takes six bytes for any control byte. */
+/**
+ * PostgreSQL's text cannot hold NUL. A control byte takes six bytes in JSON, so a body full of them is cut shorter,
+ * until it takes at most twice `maxBytes` there, as any real text does.
+ */
 export function bodyAsText(body: Buffer, maxBytes: number): string {
-  const text = body.toString().replace(CONTROL_CHARACTERS, "\ufffd");
-  // A replacement character takes three bytes in place of one.
-  if (text.length * 3 <= maxBytes || !text.includes("\ufffd")) return text;
-  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes)).read);
+  for (let length = body.length; ; length >>= 1) {
+    const text = body.toString("utf8", 0, length).replaceAll("\0", "\ufffd");
+    if (length * 3 <= maxBytes || Buffer.byteLength(JSON.stringify(text)) - 2 <= 2 * maxBytes) return text;
+  }
 }
 
 /** Leaves out the credentials and query of the target, which may be secret. */
