@@ -18,16 +18,17 @@ const CHOICES = [
 ];
 
 function ReplayProgress({ started, onClose }: Closable & { started: Job }) {
-  const [finished, setFinished] = useState(started.status === "done");
+  const [finished, setFinished] = useState(started.status !== "running");
   const { data: job = started, error } = useRead(["job", started.id], (api) => api.jobs.get(started.id), {
     every: !finished && 500,
   });
-  if (job.status === "done" && !finished) setFinished(true);
+  if (job.status !== "running" && !finished) setFinished(true);
   const count = countOf(job.processed, "delivery", "deliveries");
-  const result = job.processed > 0 ? `Queued ${count} to be sent again.` : "No delivery in that range matches.";
+  const done = job.processed > 0 ? `Queued ${count} to be sent again.` : "No delivery in that range matches.";
+  const result = job.status === "failed" ? `The replay failed after it had queued ${count}.` : done;
   return (
     <Dialog title="Replay deliveries" onClose={onClose}>
-      <Progress aria-label="Replay progress" value={finished ? 100 : job.progress * 100} />
+      <Progress aria-label="Replay progress" value={job.progress * 100} />
       <p role="status">{finished ? result : `Queued ${count} so far. It goes on if you close this.`}</p>
       <Failure error={error} quiet />
       <DoneButton onClose={onClose} />

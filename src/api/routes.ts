@@ -70,7 +70,7 @@ function contextOf(
   text: string,
 ): CallContext {
   const { caller } = request;
-  const actor = caller && { keyId: caller.origin, name: caller.name };
+  const actor = caller && { keyId: caller.origin, name: caller.name, isOfOrg: caller.org !== null };
   if (key === undefined) return { actor };
   const path = `${caller?.id} ${org?.id} ${operation.path} ${JSON.stringify(request.params)}`;
   const scope = org && operation.path.includes("/deliveries/") ? quotingScope(org.id, path) : path;
@@ -128,7 +128,7 @@ export function addRoutes(
         request.body = undefined;
         checkBody?.(json.value);
         const idempotencyKey = readIdempotencyKey(request);
-        if (followsAttempts) await dispatcher.settle();
+        if (followsAttempts) await dispatcher.settle(org?.id);
 
         const answer = await handle({
           services,

@@ -8,11 +8,13 @@ const POLL_MS = 200;
 export async function awaitJob(started: Job, read: (id: string) => Promise<Job>): Promise<Job> {
   let job = started;
   try {
-    while (job.status !== "done") {
+    while (job.status === "running") {
       showProgress(`${job.processed} so far`, job.progress);
       await setTimeout(POLL_MS);
       job = await read(job.id);
     }
+    if (job.status === "failed")
+      throw new Error(`The job ${job.id} failed after ${job.processed}. The server's log says why.`);
     return job;
   } finally {
     clearProgress();

@@ -21,6 +21,8 @@ export const LIMITS = {
   pageItems: 1000,
   pageBytes: 8 * MIB,
   requestsPerSecond: 100,
+  waitingCalls: 64,
+  openJobs: 20,
   testSendsPerSecond: 10,
   loggedAttempts: 200,
   logBytes: 64 * 1024,

@@ -1,3 +1,4 @@
+import { ROWS_PER_STEP } from "../store/core/operation.js";
 import type { FinishedAttempt } from "../store/deliveries/record.js";
 import type { AttemptCounts } from "../store/deliveries/stats.js";
 import type { Store } from "../store/store.js";
@@ -22,6 +23,6 @@ export class AttemptCounter {
   async save(): Promise<void> {
     const allCounts = [...this.#byWebhook.values()];
     this.#byWebhook = new Map();
-    if (allCounts.length > 0) await this.store.run("addAttemptCounts", allCounts);
+    while (allCounts.length > 0) await this.store.run("addAttemptCounts", allCounts.splice(0, ROWS_PER_STEP));
   }
 }

@@ -1,53 +1,60 @@
+import type { DueTask } from "../store/background/tasks.js";
 import { Repeater } from "../store/core/repeater.js";
 import type { Store } from "../store/store.js";
 
 const LOOK_EVERY_MS = 1000;
 
-/** Runs background work in bounded steps: jobs, retention, and SQL publishes. Other calls get in between the steps. */
+/**
+ * Keeps background work going: jobs, retention, large fan-outs and SQL publishes. Each task of each org asks for one
+ * step after another, and the store's scheduler decides whose turn it is.
+ */
 export class BackgroundTasks {
-  readonly #tasks: Repeater;
-  readonly #outbox: Repeater;
-  readonly #orgsWithOutbox = new Set<number>();
+  readonly #finder: Repeater;
+  /** `again` is set when there is news for a task while it is in a step. */
+  readonly #running = new Map<string, { again: boolean; ended?: Promise<void> }>();
+  #stopped = false;
 
   constructor(
     private readonly store: Store,
     private readonly onMailDue: () => void,
-    onError: (error: unknown) => void,
+    private readonly onError: (error: unknown) => void,
   ) {
-    this.#tasks = new Repeater(LOOK_EVERY_MS, () => this.#runDueTasks(), onError);
-    this.#outbox = new Repeater(LOOK_EVERY_MS, () => this.#drainOutboxes(), onError);
-    this.#tasks.runSoon();
+    const find = async () => {
+      for (const task of await store.run("findDueTasks")) this.#start(task);
+    };
+    this.#finder = new Repeater(LOOK_EVERY_MS, find, onError);
+    this.#finder.runSoon();
   }
 
   lookNow(): void {
-    this.#tasks.runSoon();
+    this.#finder.runSoon();
   }
 
-  drain(orgIds: number[]): void {
-    for (const orgId of orgIds) this.#orgsWithOutbox.add(orgId);
-    this.#outbox.runSoon();
+  catchUp(orgIds: number[]): void {
+    for (const orgId of orgIds) this.#start({ name: "catchUp", orgId });
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.#tasks.stop(), this.#outbox.stop()]);
+    this.#stopped = true;
+    await Promise.all([this.#finder.stop(), ...[...this.#running.values()].map((task) => task.ended)]);
   }
 
-  async #runDueTasks(): Promise<void> {
-    const { due, mail } = await this.store.run("findDueTasks");
-    if (mail) this.onMailDue();
-    const failures: unknown[] = [];
-    for (const task of due) {
-      // One task that keeps failing must not starve the others.
-      const hasMore = await this.store.run(task).catch((error) => void failures.push(error));
-      if (hasMore) this.#tasks.runSoon();
-    }
-    if (failures.length > 0) throw failures[0];
-  }
-
-  async #drainOutboxes(): Promise<void> {
-    for (const orgId of [...this.#orgsWithOutbox]) {
-      this.#orgsWithOutbox.delete(orgId);
-      if (!(await this.store.run("drainOutbox", orgId))) this.drain([orgId]);
-    }
+  #start({ name, orgId }: DueTask): void {
+    if (name === "mail") return this.onMailDue();
+    const key = `${name} ${orgId}`;
+    const task = this.#running.get(key) ?? { again: true };
+    task.again = true;
+    if (task.ended || this.#stopped) return;
+    const step = () => (orgId === null ? this.store.run(name) : this.store.run(name, { orgId }));
+    const run = async () => {
+      while (task.again && !this.#stopped) {
+        task.again = false;
+        // A task that fails is found again at the next look.
+        if (await step().catch(this.onError)) task.again = true;
+      }
+      this.#running.delete(key);
+    };
+    this.#running.set(key, task);
+    task.ended = run();
   }
 }

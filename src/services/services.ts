@@ -106,7 +106,7 @@ export class Services {
       sockets: sockets.inFlight,
       attemptTimeoutMs: settings.deliveryTimeout,
       onError: this.reportError,
-      onOutbox: (orgIds) => this.#background?.drain(orgIds),
+      onOutbox: (orgIds) => this.#background?.catchUp(orgIds),
       onAttempt: (attempt, deliveries) => {
         this.attemptCounter.add(attempt);
         this.metrics.countAttempt(attempt, deliveries);
@@ -183,6 +183,9 @@ export class Services {
     // The reason is left out, since it may quote the data.
     for (const facts of changes.rejected)
       this.#log.warn(facts, "An event published from SQL was rejected. GET /v1/rejected-events says why.");
+    this.#background?.catchUp(changes.behind);
+    for (const id of changes.failedJobs)
+      this.#log.error({ job_id: id }, "A job was given up, after it failed or ended the process three times.");
     if (changes.published > 0) this.metrics.countPublished(changes.published);
     if (changes.hasTasks) this.#background?.lookNow();
     for (const { orgId, type, data } of changes.notices) {

@@ -1,5 +1,5 @@
 import type { Changes } from "./core/transaction.js";
-import type { Call, Committed } from "./operations.js";
+import type { Call } from "./scheduling/calls.js";
 
 /** What a server that sends deliveries hears from the store, apart from the changes of its own transactions. */
 export interface Member {
@@ -39,7 +39,7 @@ export interface Supervisor {
 
 /** A database, opened. */
 export interface Backend {
-  run(call: Call): Promise<Committed>;
+  run(call: Call, signal: AbortSignal | undefined): Promise<unknown>;
   join(member: Member): Promise<Membership>;
   close(): Promise<void>;
 }

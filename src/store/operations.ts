@@ -11,113 +11,112 @@ import {
   revokeKey,
 } from "./access/keys.js";
 import { deleteOrg, findImpliedOrg, findOrg, listOrgs, putOrg, updateOrg } from "./access/orgs.js";
-import { sweepFeed, sweepKeptEvents } from "./background/retention.js";
+import { markExpiredEvents, sweepFeed, sweepKeptEvents } from "./background/retention.js";
 import { findDueTasks, proveWritable, sweepRecords } from "./background/tasks.js";
 import { listAuditLog } from "./core/audit.js";
-import { claimKey, type IdempotentCall, releaseKey, saveAnswer } from "./core/idempotency.js";
-import {
-  type Actor,
-  type Changes,
-  type Connection,
-  type Memory,
-  noChanges,
-  type Transaction,
-} from "./core/transaction.js";
+import { claimKey, releaseKey, saveAnswer } from "./core/idempotency.js";
+import { lookup, query, together, write } from "./core/operation.js";
 import { getDelivery, listDeliveries, listEventDeliveries } from "./deliveries/delivery-log.js";
 import { searchDeliveries } from "./deliveries/delivery-search.js";
 import { getQueue } from "./deliveries/queue-state.js";
 import { findWebhooksWithWork, readQueue } from "./deliveries/read-queue.js";
 import { recordIfLeased } from "./deliveries/record.js";
+import { weighRecording } from "./deliveries/recording-weight.js";
 import { redeliver, skipDelivery } from "./deliveries/single-delivery.js";
 import { readSlowAttempts, saveSlowAttempts } from "./deliveries/slow-attempts.js";
 import { addAttemptCounts, readGauges, readStats } from "./deliveries/stats.js";
-import { append } from "./events/append.js";
+import { append, orgsOfPublish, weighPublish } from "./events/append.js";
 import { declareEventTypes, deleteEventType, listEventTypes } from "./events/catalog.js";
+import { catchUp } from "./events/catch-up.js";
 import { getEvent, raiseFeedFloor, readFeed } from "./events/feed.js";
 import { claimMail, settleMail } from "./events/mail.js";
-import { drainOutbox } from "./events/outbox.js";
 import { discardRejectedEvent, listRejectedEvents, retryRejectedEvent } from "./events/rejected-events.js";
 import { readSchema } from "./events/schema-checks.js";
 import { startErasure, startReplay } from "./jobs/job-requests.js";
 import { getJob, stepNextJob } from "./jobs/jobs.js";
 import { readEventData } from "./rows/event-rows.js";
 import { createWebhook, deleteWebhook, updateWebhook } from "./webhooks/webhook-changes.js";
-import { getWebhook, listWebhooks, readDestination } from "./webhooks/webhook-reads.js";
+import { findOrgsOfWebhooks, getWebhook, listWebhooks, readDestination } from "./webhooks/webhook-reads.js";
 import { revokePreviousSecret, rotateSecret } from "./webhooks/webhook-secrets.js";
 import { disableStaleWebhook, pauseWebhook, resumeWebhook } from "./webhooks/webhook-status.js";
 
-const writes = {
-  ...{
-    append,
-    drainOutbox,
-    retryRejectedEvent,
-    discardRejectedEvent,
-    declareEventTypes,
-    deleteEventType,
-    raiseFeedFloor,
-  },
-  ...{ recordIfLeased, redeliver, skipDelivery, startReplay, startErasure },
-  ...{ createWebhook, updateWebhook, deleteWebhook, pauseWebhook, resumeWebhook, rotateSecret, revokePreviousSecret },
-  ...{ putOrg, updateOrg, deleteOrg, createKey, createFirstKey, revokeKey, openSession, endSession },
-  ...{ endSessionsOf, noteKeyUse },
-  ...{ saveSlowAttempts },
-  ...{ claimKey, saveAnswer, releaseKey, claimMail, settleMail, addAttemptCounts, proveWritable },
-  ...{ stepNextJob, sweepFeed, sweepKeptEvents, sweepRecords, disableStaleWebhook },
-};
+/** Everything that the store can do. How each is scheduled, and where it runs, follows from what it declares here. */
+export const operations = {
+  append: together("write", append, { orgsOf: orgsOfPublish, weigh: weighPublish }),
+  catchUp: together("write", catchUp, { weigh: () => 100 }),
+  retryRejectedEvent: write(retryRejectedEvent),
+  discardRejectedEvent: write(discardRejectedEvent),
+  declareEventTypes: write(declareEventTypes),
+  deleteEventType: write(deleteEventType),
+  raiseFeedFloor: write(raiseFeedFloor, { excludesWriters: true }),
+  recordIfLeased: together("write", recordIfLeased, { weigh: weighRecording }),
+  redeliver: write(redeliver),
+  skipDelivery: write(skipDelivery),
+  startReplay: write(startReplay),
+  startErasure: write(startErasure),
+  createWebhook: write(createWebhook, { weigh: () => 150 }),
+  updateWebhook: write(updateWebhook),
+  deleteWebhook: write(deleteWebhook),
+  pauseWebhook: write(pauseWebhook),
+  resumeWebhook: write(resumeWebhook),
+  rotateSecret: write(rotateSecret),
+  revokePreviousSecret: write(revokePreviousSecret),
+  putOrg: write(putOrg, { weigh: () => 100 }),
+  updateOrg: write(updateOrg),
+  deleteOrg: write(deleteOrg, { orgsOf: (orgId) => [orgId] }),
+  createKey: write(createKey),
+  createFirstKey: write(createFirstKey),
+  revokeKey: write(revokeKey),
+  openSession: write(openSession),
+  endSession: write(endSession),
+  endSessionsOf: write(endSessionsOf),
+  noteKeyUse: write(noteKeyUse),
+  saveSlowAttempts: write(saveSlowAttempts),
+  claimKey: write(claimKey),
+  saveAnswer: write(saveAnswer),
+  releaseKey: write(releaseKey),
+  claimMail: write(claimMail),
+  settleMail: write(settleMail),
+  addAttemptCounts: write(addAttemptCounts),
+  proveWritable: write(proveWritable),
+  stepNextJob: write(stepNextJob),
+  markExpiredEvents: write(markExpiredEvents),
+  sweepFeed: together("write", sweepFeed, { weigh: () => 100 }),
+  sweepKeptEvents: together("write", sweepKeptEvents, { weigh: () => 100 }),
+  sweepRecords: write(sweepRecords),
+  disableStaleWebhook: write(disableStaleWebhook),
 
-/** Short reads on which sending or publishing waits. */
-const lookups = {
-  ...{ readQueue, readEventData, readSchema, findWebhooksWithWork, readDestination },
-  ...{ findCaller, findOrg, findImpliedOrg, isFirstKeyMade, findDueTasks },
-};
+  readQueue: lookup(readQueue),
+  readEventData: lookup(readEventData, { orgsOf: (key) => [key.org_id] }),
+  readSchema: lookup(readSchema),
+  findWebhooksWithWork: lookup(findWebhooksWithWork),
+  readDestination: lookup(readDestination),
+  findCaller: lookup(findCaller),
+  findOrg: lookup(findOrg),
+  findImpliedOrg: lookup(findImpliedOrg),
+  isFirstKeyMade: lookup(isFirstKeyMade),
+  findDueTasks: lookup(findDueTasks),
+  findOrgOfWebhook: together("lookup", findOrgsOfWebhooks, { weigh: () => 1 }),
 
-/** Reads for people, which may take longer. */
-const queries = {
-  ...{ readFeed, getEvent, listEventDeliveries, listEventTypes, listRejectedEvents },
-  ...{ listWebhooks, getWebhook, listDeliveries, getDelivery, getQueue, getJob },
-  ...{ searchDeliveries, readSlowAttempts },
-  ...{ listOrgs, listKeys, listAuditLog, readStats, readGauges },
+  readFeed: query(readFeed),
+  getEvent: query(getEvent),
+  listEventDeliveries: query(listEventDeliveries),
+  listEventTypes: query(listEventTypes),
+  listRejectedEvents: query(listRejectedEvents),
+  listWebhooks: query(listWebhooks),
+  getWebhook: query(getWebhook),
+  listDeliveries: query(listDeliveries),
+  getDelivery: query(getDelivery),
+  getQueue: query(getQueue),
+  getJob: query(getJob),
+  searchDeliveries: query(searchDeliveries),
+  readSlowAttempts: query(readSlowAttempts),
+  listOrgs: query(listOrgs),
+  listKeys: query(listKeys),
+  listAuditLog: query(listAuditLog),
+  readStats: query(readStats),
+  readGauges: query(readGauges),
 };
-
-const operations = { ...writes, ...lookups, ...queries };
 
 export type StoreOperations = typeof operations;
 export type StoreOperationName = keyof StoreOperations;
-export type QueryName = keyof typeof queries;
-
-export function isWrite(name: StoreOperationName): boolean {
-  return name in writes;
-}
-
-/** One operation to run, as plain data, so that it can cross between threads. */
-export interface Call {
-  name: StoreOperationName;
-  input: unknown;
-  now: number;
-  actor?: Actor | undefined;
-  idempotency?: IdempotentCall | undefined;
-}
-
-export interface Committed {
-  result: unknown;
-  changes: Changes;
-}
-
-/** Runs an operation inside a transaction that has begun. `commit` ends it. */
-export async function runOperation(
-  connection: Connection,
-  memory: Memory,
-  call: Call,
-  commit: (changes: Changes) => unknown,
-): Promise<Committed> {
-  const own = { now: call.now, actor: call.actor, changes: noChanges(), afterCommit: [] };
-  // Spreading these would give each transaction a hidden class of its own, which only a full collection frees.
-  const tx: Transaction = Object.assign(own, connection, memory);
-  const operation = operations[call.name] as (tx: Transaction, input: unknown) => Promise<unknown>;
-  const earlier = call.idempotency && (await claimKey(tx, call.idempotency));
-  const result = earlier ? earlier.answer : await operation(tx, call.input);
-  if (call.idempotency && !earlier) await saveAnswer(tx, { call: call.idempotency, answer: result });
-  await commit(tx.changes);
-  for (const action of tx.afterCommit) action();
-  return { result, changes: tx.changes };
-}

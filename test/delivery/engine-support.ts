@@ -134,6 +134,7 @@ export function shareEngine(store: string, options: object | (() => object) = {}
       const unswept = `@events, @meta where created_at > swept_through and created_at <= ${(cutoff - 5 * SECOND) * 1000}`;
       await eventually(async () => {
         expect(await count(unswept)).toBe(0);
+        expect(await count("@due_sweeps")).toBe(0);
         expect(await count(`@kept_events where kept_from <= ${cutoff}`)).toBe(0);
       });
     },

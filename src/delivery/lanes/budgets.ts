@@ -5,7 +5,7 @@ const MIB = 1024 * 1024;
 const BUFFER_BYTES = 24 * MIB;
 const LANE_BUFFER_BYTES = MIB;
 const LARGE_BODY_BYTES = 24 * MIB;
-const READS_AT_ONCE = 4;
+const READS_AT_ONCE = { all: 16, perOrg: 4 };
 
 /** An attempt with at most this much data never waits for memory. */
 export const SMALL_DATA_BYTES = 32 * 1024;
@@ -40,7 +40,7 @@ function limitsOf(capacity: number, amountFor: Limit["amountFor"]): Limit[] {
 
 /** The limits that all lanes share: on sockets, on memory, and on reads of the store. */
 export class Budgets {
-  readonly reads = new FairPool(READS_AT_ONCE);
+  readonly reads = new FairPool(READS_AT_ONCE.all, READS_AT_ONCE.perOrg);
   lanes = 0;
   /** The bytes of what waits in lanes. An event counts once, however many lanes hold it. */
   #buffered = 0;

@@ -10,6 +10,7 @@ import { Recorder } from "./recorder.js";
 /** A lane lingers for one or two of these, so that a steady trickle of events need not read the store. */
 const SWEEP_EVERY_MS = 15_000;
 const ADOPT_RETRY_MS = 500;
+const SETTLE_ALL_MS = 200;
 
 export interface DispatcherOptions
   extends Pick<LaneContext, "store" | "clock" | "openDestination" | "onAttempt" | "onError"> {
@@ -54,9 +55,11 @@ export class Dispatcher implements Member {
     await this.#membership?.leave();
   }
 
-  /** Records what has been attempted so far, so that a read or a change that follows sees it. */
-  async settle(): Promise<void> {
-    await this.#context?.recorder.flush();
+  /** Records what has been attempted so far, for one org or for all, so that a read or a change that follows sees it. */
+  async settle(orgId?: number): Promise<void> {
+    const flushed = this.#context?.recorder.flush(orgId);
+    // A call about all orgs must not hang on one that is locked.
+    await (orgId === undefined ? Promise.race([flushed, sleep(SETTLE_ALL_MS, undefined, { ref: false })]) : flushed);
   }
 
   /** Hands a committed event to its lanes, which spares them a read of the store. */

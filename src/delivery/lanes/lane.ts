@@ -1,3 +1,4 @@
+import { NO_ORG } from "../../fairness/turns.js";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { QueuedDelivery, QueuePage } from "../../store/deliveries/read-queue.js";
@@ -41,6 +42,7 @@ export class Lane {
   #failing = false;
   /** The deliveries that are in flight, or sent and not yet recorded. */
   readonly #held = new Map<number, Pick<QueuedDelivery, "id" | "queueKey">>();
+  #orgId: number | undefined;
   #inFlight = 0;
   /** Finished attempts that the store must judge before anything more is sent. */
   #unjudged = 0;
@@ -124,7 +126,7 @@ export class Lane {
   /** Does whatever can be done now. Every change of state ends here. */
   #advance(): void {
     if (this.#unjudged > 0) return;
-    if ((this.#mustEmpty || this.#onClosed) && this.#held.size > 0) return this.context.recorder.hurry();
+    if ((this.#mustEmpty || this.#onClosed) && this.#held.size > 0) return this.context.recorder.hurry(this.webhookId);
     this.#mustEmpty = false;
     if (this.#onClosed) return this.#onClosed();
     if (this.#pacer.isWaiting) return;
@@ -143,7 +145,7 @@ export class Lane {
     }
 
     // The lane is at its limit with nothing in flight, so only the recorder can let it go on.
-    if (this.#inFlight === 0 && !mayHoldMore()) this.context.recorder.hurry();
+    if (this.#inFlight === 0 && !mayHoldMore()) this.context.recorder.hurry(this.webhookId);
     if (reader.isStopped && this.#held.size === 0) return this.context.onFinished(this);
     if (!this.#isBatchWaiting) reader.fill(width, batcher.size);
   }
@@ -151,18 +153,20 @@ export class Lane {
   async #read(request: PageRequest): Promise<QueuePage | undefined> {
     const { store, budgets } = this.context;
     const { webhookId } = this;
-    const { orgId = 0, version } = this.#webhook?.config ?? {};
     const reader = this.#reader;
-    await budgets.reads.acquire(orgId, 1);
     try {
-      const page = reader === this.#reader && (await store.run("readQueue", { ...request, webhookId, version }));
+      // The read counts against its org's share, so that is found first. Many lanes ask in one step.
+      this.#orgId ??= (await store.run("findOrgOfWebhook", webhookId)) ?? NO_ORG;
+      const orgId = this.#orgId;
+      await budgets.reads.acquire(orgId, 1);
+      const asked = { ...request, orgId, webhookId, version: this.#webhook?.config.version };
+      const reading = reader === this.#reader ? store.run("readQueue", asked) : Promise.resolve(undefined);
+      const page = await reading.finally(() => budgets.reads.release(orgId, 1));
       if (!page || reader !== this.#reader) return undefined;
       if (this.#takeIn(page, request)) return page;
       this.refresh();
     } catch (error) {
       this.#hadOwnTrouble(error);
-    } finally {
-      budgets.reads.release(orgId, 1);
     }
     return undefined;
   }

@@ -5,7 +5,7 @@ import { LaneBuffer } from "./lane-buffer.js";
 
 const MOST_PER_PAGE = 512;
 
-export type PageRequest = Omit<QueueRequest, "webhookId" | "version">;
+export type PageRequest = Omit<QueueRequest, "orgId" | "webhookId" | "version">;
 
 /** What a reader needs of its lane. */
 export interface ReaderHost {

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { STEP_WEIGHT } from "../../store/core/operation.js";
+import { takeFitting } from "../../store/core/paging.js";
 import type { FinishedAttempt } from "../../store/deliveries/record.js";
+import { weighAttempt } from "../../store/deliveries/recording-weight.js";
 import type { Store } from "../../store/store.js";
 
-// The longer successes gather, the more of them share a page of the log, but the longer their write holds up a publish.
-// So they gather for ten times as long as the last write took.
-const GATHER_MS = { shortest: 20, longest: 500, perWriteMs: 10 };
-const MOST_PER_TRANSACTION = 2000;
+/** The longer successes gather, the more of them share a record and a commit. */
+const GATHER_MS = 100;
 const RETRY_MS = 500;
 
 export interface Recordable {
@@ -13,14 +14,24 @@ export interface Recordable {
   lane: { recorded(attempt: FinishedAttempt): void };
 }
 
-/** Writes attempts in batches, in the order in which they came. It keeps trying while the store is away. */
+/** One webhook's attempts that are not yet recorded, oldest first. */
+interface Unrecorded {
+  orgId: number;
+  items: Recordable[];
+  /** Whether a write has been asked for that has not begun. */
+  isDue: boolean;
+  /** Settles once the write that was asked for last is over. */
+  written?: Promise<void>;
+  hasFailed: boolean;
+}
+
+/**
+ * Writes each webhook's attempts in the order in which they came, and keeps trying while that fails. Webhooks are
+ * written apart, so one that cannot be holds up no other. The store's scheduler lets them share commits.
+ */
 export class Recorder {
-  #pending: Recordable[] = [];
+  readonly #byWebhook = new Map<number, Unrecorded>();
   #timer: NodeJS.Timeout | undefined;
-  #gatherMs = GATHER_MS.shortest;
-  #due = false;
-  #writing: Promise<void> | undefined;
-  #failed = false;
   #discarded = false;
 
   constructor(
@@ -31,61 +42,60 @@ export class Recorder {
 
   add(item: Recordable, urgent: boolean): void {
     if (this.#discarded) return;
-    this.#pending.push(item);
-    if (urgent) this.hurry();
-    else this.#timer ??= setTimeout(() => this.hurry(), this.#gatherMs);
+    const { webhookId, orgId } = item.attempt;
+    if (!this.#byWebhook.get(webhookId)?.items.push(item))
+      this.#byWebhook.set(webhookId, { orgId, items: [item], isDue: false, hasFailed: false });
+    if (urgent) return this.hurry(webhookId);
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      for (const webhookId of this.#byWebhook.keys()) this.hurry(webhookId);
+    }, GATHER_MS);
   }
 
-  /** Writes in this turn of the event loop, or right after the write that is under way. */
-  hurry(): void {
-    if (this.#due || this.#pending.length === 0) return;
-    this.#due = true;
-    this.#writing = (this.#writing ?? new Promise<void>(setImmediate)).then(() => this.#write());
-    const writing = this.#writing;
-    void writing.then(() => {
-      if (this.#writing === writing) this.#writing = undefined;
-    });
+  /** Writes a webhook's attempts now, or right after the write of them that is under way. */
+  hurry(webhookId: number): void {
+    const own = this.#byWebhook.get(webhookId);
+    if (!own || own.isDue) return;
+    own.isDue = true;
+    own.written = (own.written ?? new Promise(setImmediate)).then(() => this.#write(webhookId, own));
   }
 
-  /** Resolves once all attempts so far are written, or writing them has failed. */
-  async flush(): Promise<void> {
-    if (this.#failed) return;
-    this.hurry();
-    await this.#writing;
+  /** Resolves once the attempts so far, of one org or of all, are written or writing them has failed. */
+  async flush(orgId?: number): Promise<void> {
+    const writes: unknown[] = [];
+    for (const [webhookId, own] of this.#byWebhook) {
+      if (own.hasFailed || own.orgId !== (orgId ?? own.orgId)) continue;
+      this.hurry(webhookId);
+      writes.push(own.written);
+    }
+    await Promise.all(writes);
   }
 
   /** For when the lease is lost: another server makes those attempts again. */
   discard(): void {
     clearTimeout(this.#timer);
     this.#discarded = true;
-    this.#pending = [];
+    this.#byWebhook.clear();
   }
 
-  async #write(): Promise<void> {
-    if (this.#failed) await sleep(RETRY_MS);
-    this.#due = false;
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    const pending = this.#pending;
-    const batch = pending.slice(0, MOST_PER_TRANSACTION);
-    if (batch.length === 0) return;
-    const startedAt = performance.now();
-    try {
-      await this.store.run("recordIfLeased", {
-        lease: this.lease,
-        attempts: batch.map((item) => item.attempt),
-        again: this.#failed,
-      });
-    } catch (error) {
-      this.#failed = true;
-      this.onError(error);
-      return this.hurry();
+  async #write(webhookId: number, own: Unrecorded): Promise<void> {
+    if (own.hasFailed) await sleep(RETRY_MS);
+    own.isDue = false;
+    for (let left = own.items.length; left > 0 && !this.#discarded; ) {
+      const items = takeFitting(own.items.slice(0, left), STEP_WEIGHT, (item) => weighAttempt(item.attempt));
+      const attempts = items.map((item) => item.attempt);
+      try {
+        await this.store.run("recordIfLeased", { orgId: own.orgId, lease: this.lease, attempts, again: own.hasFailed });
+      } catch (error) {
+        own.hasFailed = true;
+        this.onError(error);
+        return this.hurry(webhookId);
+      }
+      own.hasFailed = false;
+      own.items.splice(0, items.length);
+      left -= items.length;
+      for (const { lane, attempt } of items) lane.recorded(attempt);
     }
-    this.#failed = false;
-    const wanted = (performance.now() - startedAt) * GATHER_MS.perWriteMs;
-    this.#gatherMs = Math.min(Math.max(wanted, GATHER_MS.shortest), GATHER_MS.longest);
-    pending.splice(0, batch.length);
-    for (const { lane, attempt } of batch) lane.recorded(attempt);
-    if (batch.length === MOST_PER_TRANSACTION) this.hurry();
+    if (own.items.length === 0 && this.#byWebhook.get(webhookId) === own) this.#byWebhook.delete(webhookId);
   }
 }

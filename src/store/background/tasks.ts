@@ -1,9 +1,9 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
+import { ROWS_PER_STEP } from "../core/operation.js";
 import type { Tables } from "../core/tables.js";
 import { freshVersion, type Transaction } from "../core/transaction.js";
 import { oldStats } from "../deliveries/stats.js";
 import { deleteSome } from "../jobs/deletion.js";
-import { ROWS_PER_STEP } from "../jobs/job-step.js";
 import { pausedTooLong } from "../webhooks/webhook-status.js";
 import { cutoff, eventCutoff } from "./retention.js";
 
@@ -34,36 +34,53 @@ export async function sweepRecords(tx: Transaction): Promise<boolean> {
   return counts.includes(ROWS_PER_STEP);
 }
 
-/** Each is named for the operation that does a step of it, which gives true if more is waiting. */
-export type BackgroundTask =
-  "stepNextJob" | "raiseFeedFloor" | "sweepFeed" | "sweepKeptEvents" | "sweepRecords" | "disableStaleWebhook";
+// A task is named for the operation that does a step of it, which gives true if more is waiting.
+export type GlobalTask = "raiseFeedFloor" | "markExpiredEvents" | "sweepRecords" | "disableStaleWebhook";
+export type OrgTask = "catchUp" | "stepNextJob" | "sweepFeed" | "sweepKeptEvents";
+export type DueTask = { name: GlobalTask | "mail"; orgId: null } | { name: OrgTask; orgId: number };
 
-/** Finds what background work there is, in one cheap query, so that a server at rest writes nothing. */
-export async function findDueTasks(tx: Transaction): Promise<{ due: BackgroundTask[]; mail: boolean }> {
+/** Orgs beyond these are found at a later look. */
+const MOST_ORGS = sql.lit(1000);
+
+/** For each kind of work, the orgs that have some. */
+function orgsWithTasks(tx: Transaction): Record<OrgTask, RawBuilder<unknown>> {
+  // A job that may have ended the last process is tried while no other such job runs, so that only it is blamed.
+  const suspects = sql`select org_id from jobs where finished_at is null and starts > 0`;
+  return {
+    catchUp: sql`select id as org_id from orgs where fan_out_from is not null`,
+    stepNextJob: sql`select org_id from jobs where finished_at is null
+      and (org_id not in (${suspects}) or org_id = (${suspects} order by starts desc, id limit 1))`,
+    sweepFeed: sql`select distinct org_id from due_sweeps limit ${MOST_ORGS}`,
+    sweepKeptEvents: sql`select org_id from kept_events where kept_from <= ${cutoff(tx)} order by kept_from limit ${MOST_ORGS}`,
+  };
+}
+
+function globalConditions(tx: Transaction): Record<GlobalTask | "mail", RawBuilder<unknown>> {
   const any = (table: keyof Tables, condition: RawBuilder<unknown>) =>
     sql`exists (select 1 from ${sql.table(table)} where ${condition})`;
   const oldestAfter = (column: string) =>
     sql`(select min(created_at) from events where created_at > ${sql.ref(column)})`;
-  const conditions: Record<BackgroundTask | "mail", RawBuilder<unknown>> = {
-    stepNextJob: any("jobs", sql`finished_at is null`),
+  const expired = expiring(tx).map(([table, , condition]) => any(table, condition));
+  return {
     raiseFeedFloor: sql`${oldestAfter("meta.feed_floor")} <= ${eventCutoff(tx)}`,
-    sweepFeed: sql`${oldestAfter("meta.swept_through")} <= ${eventCutoff(tx)}`,
-    sweepKeptEvents: any("kept_events", sql`kept_from <= ${cutoff(tx)}`),
-    sweepRecords: sql.join(
-      expiring(tx).map(([table, , expired]) => any(table, expired)),
-      sql` or `,
-    ),
+    markExpiredEvents: sql`${oldestAfter("meta.swept_through")} <= ${eventCutoff(tx)}`,
+    sweepRecords: sql.join(expired, sql` or `),
     disableStaleWebhook: any("queues", pausedTooLong(tx)),
     mail: any("mail", sql`due_at <= ${tx.now}`),
   };
-  const columns = Object.entries(conditions).map(
-    ([name, holds]) => sql`case when ${holds} then 1 else 0 end as ${sql.id(name)}`,
-  );
-  const { rows } = await sql<Record<BackgroundTask | "mail", number>>`select ${sql.join(columns)} from meta`.execute(
-    tx.db,
-  );
-  const { mail, ...tasks } = rows[0] as Record<BackgroundTask | "mail", number>;
-  return { due: (Object.keys(tasks) as BackgroundTask[]).filter((task) => tasks[task] === 1), mail: mail === 1 };
+}
+
+/** Finds what background work there is, in one cheap query, so that a server at rest writes nothing. */
+export async function findDueTasks(tx: Transaction): Promise<DueTask[]> {
+  const parts = [
+    ...Object.entries(orgsWithTasks(tx)).map(
+      ([name, orgs]) => sql`select distinct ${sql.lit(name)} as name, org_id as "orgId" from (${orgs}) as due`,
+    ),
+    ...Object.entries(globalConditions(tx)).map(
+      ([name, holds]) => sql`select ${sql.lit(name)}, null from meta where ${holds}`,
+    ),
+  ];
+  return (await sql<DueTask>`${sql.join(parts, sql` union all `)}`.execute(tx.db)).rows;
 }
 
 /** Succeeds only if the database takes a write. The row is this call's own, so it never waits for another server. */

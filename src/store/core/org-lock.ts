@@ -1,5 +1,6 @@
 import { Problem } from "../../protocol/problem.js";
 import { type BulkRead, bulkUpdate } from "./bulk.js";
+import { OrgsNotReady } from "./errors.js";
 import type { Row } from "./tables.js";
 import type { Transaction } from "./transaction.js";
 
@@ -17,23 +18,42 @@ const COLUMNS = [
   "next_delivery_id",
   "delivery_id_limit",
   "routing_version",
+  "fan_out_from",
 ] as const;
 
 export type LockedOrg = Pick<Row<"orgs">, (typeof COLUMNS)[number]> &
-  Pick<Row<"meta">, "feed_floor" | "catalog_version"> & { has_outbox: number };
+  Pick<Row<"meta">, "feed_floor" | "catalog_version" | "delivery_id_base"> & { has_outbox: number };
 
 const selectLocking: BulkRead<LockedOrg> = ({ isAmongIds, lockRowsOf }) => `
-  select ${COLUMNS.map((column) => `orgs.${column}`)}, feed_floor, catalog_version,
+  select ${COLUMNS.map((column) => `orgs.${column}`)}, feed_floor, catalog_version, delivery_id_base,
     case when exists (select 1 from outbox where org_id = orgs.id and rejection is null) then 1 else 0 end as has_outbox
-  from orgs cross join meta where orgs.id ${isAmongIds} order by orgs.id ${lockRowsOf("orgs")}`;
+  from orgs cross join meta where orgs.id ${isAmongIds} ${lockRowsOf("orgs")}`;
 
 /**
- * The one locking rule: whatever changes an org's events, webhooks or deliveries locks the org first.
- * Several are locked in one call, in the order of their ids, so that two transactions never wait for each other.
+ * The one locking rule: whatever changes an org's events, webhooks or deliveries locks the org first. A lock that is
+ * taken is never waited for, since other orgs share the step and the connection.
  */
+export async function lockOrgsEvenIfBehind(tx: Transaction, ids: Iterable<number>): Promise<Map<number, LockedOrg>> {
+  const wanted = new Set(ids);
+  const orgs = new Map((await tx.read(selectLocking, wanted)).map((org) => [org.id, org]));
+  if (orgs.size < wanted.size)
+    throw new OrgsNotReady(
+      "locked",
+      [...wanted].filter((id) => !orgs.has(id)),
+    );
+  return orgs;
+}
+
+/** Also waits its turn behind a fan-out that is under way, so that no change reaches back to accepted events. */
 export async function lockOrgs(tx: Transaction, ids: Iterable<number>): Promise<Map<number, LockedOrg>> {
-  const rows = await tx.read(selectLocking, new Set(ids));
-  return new Map(rows.map((org) => [org.id, org]));
+  const orgs = await lockOrgsEvenIfBehind(tx, ids);
+  refuseOrgsBehind(orgs, (org) => org.fan_out_from !== null);
+  return orgs;
+}
+
+export function refuseOrgsBehind(orgs: Map<number, LockedOrg>, isBehind: (org: LockedOrg) => boolean): void {
+  const behind = [...orgs.values()].filter(isBehind).map((org) => org.id);
+  if (behind.length > 0) throw new OrgsNotReady("behind", behind);
 }
 
 export function orgDeleted(): Problem {
@@ -47,17 +67,20 @@ export async function lockOrg(tx: Transaction, id: number): Promise<LockedOrg> {
 }
 
 /** Writes back what publishing and `reserveDeliveryIds` have changed. */
-export const saveOrgCounters = bulkUpdate("orgs", ["id"], ["clock", "next_delivery_id", "delivery_id_limit"]);
+export const saveOrgCounters = bulkUpdate(
+  "orgs",
+  ["id"],
+  ["clock", "next_delivery_id", "delivery_id_limit", "fan_out_from"],
+);
 
-/** Makes room for `count` rising ids at `org.next_delivery_id`. They come in blocks, so that orgs seldom meet. */
+/**
+ * Makes room for up to 10,000 consecutive ids at `org.next_delivery_id`. They come in blocks, which the database
+ * numbers as it does rows. A shared counter would be a row that one org keeps locked while another waits.
+ */
 export async function reserveDeliveryIds(tx: Transaction, org: LockedOrg, count: number): Promise<void> {
   if (org.next_delivery_id + count <= org.delivery_id_limit) return;
-  const size = Math.max(count, DELIVERY_ID_BLOCK);
-  const block = await tx.db
-    .updateTable("meta")
-    .set((eb) => ({ next_delivery_id: eb("next_delivery_id", "+", size) }))
-    .returning("next_delivery_id as end")
-    .executeTakeFirstOrThrow();
-  org.next_delivery_id = block.end - size;
-  org.delivery_id_limit = block.end;
+  const { id } = await tx.db.insertInto("id_blocks").defaultValues().returning("id").executeTakeFirstOrThrow();
+  await tx.db.deleteFrom("id_blocks").where("id", "=", id).execute();
+  org.delivery_id_limit = org.delivery_id_base + id * DELIVERY_ID_BLOCK;
+  org.next_delivery_id = org.delivery_id_limit - DELIVERY_ID_BLOCK;
 }

@@ -53,7 +53,7 @@ export async function skipAhead(connection: Connection, now: number, lostSeconds
       feed_floor: floor,
       // Running servers may remember having stored event types that were lost.
       catalog_version: freshVersion(),
-      next_delivery_id: eb("next_delivery_id", "+", skip("deliveryIds")),
+      delivery_id_base: eb("delivery_id_base", "+", skip("deliveryIds")),
     }))
     .execute();
   // The rest of each org's block of delivery ids may have been used too.

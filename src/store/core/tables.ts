@@ -19,9 +19,10 @@ interface Meta {
   earlier_generations: string;
   /** Every event up to this time is committed, and no later one will be given such a time. */
   feed_floor: number;
-  /** Retention has looked at every event up to this time. */
+  /** Every event up to this time has left the feed, or its org has a row in `due_sweeps`. */
   swept_through: number;
-  next_delivery_id: number;
+  /** Added to the ids of every block of deliveries. A restore raises it. */
+  delivery_id_base: number;
   /** Changes when a type is declared or deleted. */
   catalog_version: number;
   first_key_made: Flag;
@@ -44,6 +45,8 @@ interface Orgs {
   delivery_id_limit: Generated<number>;
   /** Changes with the org's subscriptions. */
   routing_version: Generated<number>;
+  /** While a large publish is fanned out in steps: the time of the first event that has no deliveries yet. */
+  fan_out_from: Generated<number | null>;
 }
 
 interface Keys {
@@ -104,6 +107,8 @@ interface Queues extends Health, Omit<Pace, "busy_ms" | "busy_count"> {
   last_failed_id: number | null;
   /** Earlier parts of the backlog that are handled in another way than the webhook's ordering says. */
   segments: string | null;
+  /** Once disabled, it still gets the events up to this time: those that were accepted, but not yet fanned out. */
+  accepts_through: Generated<number>;
   /** A webhook's delivery ids rise with their events' times, except between these two. */
   first_backfilled_id: number | null;
   last_backfilled_id: number | null;
@@ -215,6 +220,9 @@ interface Jobs {
   progress: number;
   created_at: number;
   stepped_at: number;
+  /** How many processes have started on it since it last got a step further. */
+  starts: Generated<number>;
+  failed: Generated<Flag>;
   finished_at: number | null;
 }
 
@@ -283,6 +291,10 @@ export interface Tables {
   events: Events;
   event_index: EventIndex;
   kept_events: KeptEvents;
+  /** Orgs that have events up to a time for retention to look at. */
+  due_sweeps: { org_id: number; through: number };
+  /** Always empty. Only its counter is used. */
+  id_blocks: { id: Generated<number> };
   event_types: EventTypes;
   org_types: { org_id: number; name: string };
   deliveries: Deliveries;

@@ -52,7 +52,7 @@ export interface Placement {
   previous: number;
 }
 
-/** What lanes must hear of once a transaction has committed. The lists hold webhook ids. */
+/** What the server must hear of once a transaction has committed. The first three lists hold webhook ids. */
 export interface Changes {
   /** Their settings or queues changed. */
   changed: number[];
@@ -69,13 +69,17 @@ export interface Changes {
   published: number;
   /** There is a new job, or mail to send. */
   hasTasks: boolean;
-  /** A thread is checking SQL publishes. The call answers once that is over, so that its caller need not poll. */
-  schemaCheck?: Promise<void>;
+  /** The orgs that have events left to fan out. */
+  behind: number[];
+  /** The public ids of jobs that have been given up. */
+  failedJobs: string[];
 }
 
 export interface Actor {
   keyId: string | null;
   name: string;
+  /** A customer, who is held to limits that the operator is not. */
+  isOfOrg?: boolean;
 }
 
 /** What lasts from one transaction to the next. Each cache is checked against a version in the database. */
@@ -88,6 +92,8 @@ export function createMemory(config: StoreConfig) {
       sizeCalculation: ({ router }) => router.size + 1,
     }),
     catalog: new CatalogCache(),
+    /** The jobs of which this process has noted its start. */
+    startedJobs: new Set<number>(),
   };
 }
 export type Memory = ReturnType<typeof createMemory>;
@@ -96,6 +102,10 @@ export interface Transaction extends Connection, Memory {
   now: number;
   actor: Actor | undefined;
   changes: Changes;
+  /** The orgs whose SQL publishes have been taken in since this step's calls were made. */
+  drainedOrgs: readonly number[];
+  /** See `addWeight`. */
+  extraWeight: Map<number, number>;
   afterCommit: (() => void)[];
 }
 
@@ -109,7 +119,14 @@ export function noChanges(): Changes {
     notices: [],
     published: 0,
     hasTasks: false,
+    behind: [],
+    failedJobs: [],
   };
+}
+
+/** Makes an org pay for work that its calls were not known to bring. */
+export function addWeight(tx: Transaction, orgId: number, rows: number): void {
+  tx.extraWeight.set(orgId, (tx.extraWeight.get(orgId) ?? 0) + rows);
 }
 
 export function isIn(tx: Connection, column: string, values: readonly number[] | readonly string[]) {

@@ -28,6 +28,7 @@ export interface QueuedDelivery {
 }
 
 export interface QueueRequest {
+  orgId: number;
   webhookId: number;
   /** The version of the destination that the lane has. */
   version: number | undefined;

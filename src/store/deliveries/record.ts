@@ -7,7 +7,7 @@ import { paceAfter } from "../../rules/pace.js";
 import { type JudgedAttempt, mayFollowNotice, nextStep } from "../../rules/retry-policy.js";
 import { parseSchedule } from "../../rules/retry-schedule.js";
 import { bulkDelete } from "../core/bulk.js";
-import { lockOrgs } from "../core/org-lock.js";
+import { lockOrgsEvenIfBehind } from "../core/org-lock.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { type Notice, publishNotices } from "../events/notices.js";
@@ -48,7 +48,9 @@ export interface FinishedAttempt extends JudgedAttempt {
   result: AttemptResult;
 }
 
+/** Attempts of one webhook. */
 export interface Recording {
+  orgId: number;
   lease: string;
   attempts: FinishedAttempt[];
   /** An earlier try to record these failed, and may have committed all the same. */
@@ -193,24 +195,26 @@ function apply(
 }
 
 /** Records attempts, in the order given, unless the server that made them has lost its lease. */
-export async function recordIfLeased(tx: Transaction, { lease, attempts, again }: Recording): Promise<void> {
+export async function recordIfLeased(tx: Transaction, recordings: Recording[]): Promise<undefined[]> {
+  const attempts = recordings.flatMap((recording) => recording.attempts);
+  const repeated = new Set(recordings.flatMap((recording) => (recording.again ? recording.attempts : [])));
   // They run in this order, and share a round trip.
-  const [orgs, , queues] = await Promise.all([
-    lockOrgs(
+  const [orgs, queues] = await Promise.all([
+    lockOrgsEvenIfBehind(
       tx,
-      attempts.map((attempt) => attempt.orgId),
+      recordings.map((recording) => recording.orgId),
     ),
-    tx.holdLease(lease),
     readQueues(
       tx,
       attempts.map((attempt) => attempt.webhookId),
     ),
+    ...[...new Set(recordings.map((recording) => recording.lease))].map((lease) => tx.holdLease(lease)),
   ]);
 
   const eventful = new Set<number>();
   for (const attempt of attempts) {
     const queue = queues.get(attempt.webhookId);
-    if (queue && (again || !isRoutine(attempt, queue))) eventful.add(attempt.webhookId);
+    if (queue && (repeated.has(attempt) || !isRoutine(attempt, queue))) eventful.add(attempt.webhookId);
   }
   const stored = await readStored(
     tx,
@@ -234,9 +238,11 @@ export async function recordIfLeased(tx: Transaction, { lease, attempts, again }
       const delivery = stored.get(sent.id);
       return delivery ? [{ sent, delivery }] : [];
     });
-    if (!first || (again && hasAttempt(first.delivery.log, logEntry(attempt, first.sent)))) continue;
+    if (!first || (repeated.has(attempt) && hasAttempt(first.delivery.log, logEntry(attempt, first.sent)))) continue;
     const { delivery } = first;
     const schedule = parseSchedule(webhook.settings.retry_schedule ?? []) ?? tx.config.retrySchedule;
+    // Should this attempt disable the webhook, it is still owed the events that have been accepted for it.
+    if (queue.status !== "disabled") queue.accepts_through = orgs.get(orgId)?.clock ?? 0;
     for (const type of apply(queueChanges, queue, [first, ...rest], attempt, schedule)) {
       const data = {
         webhook: describeForNotice(webhook, queue),
@@ -264,4 +270,5 @@ export async function recordIfLeased(tx: Transaction, { lease, attempts, again }
   const retried = retrying.filter(({ status }) => status === STATUS.succeeded);
   if (retried.length > 0) await cancelRedeliveries(tx, retried.map(keyOfDelivery));
   await publishNotices(tx, orgs, notices);
+  return [];
 }

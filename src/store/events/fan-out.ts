@@ -1,17 +1,28 @@
-import { Router } from "../../rules/router.js";
+import type { WireEvent } from "../../protocol/wire-body.js";
+import { type Route, Router } from "../../rules/router.js";
 import { parseStoredSettings } from "../../rules/webhook-config.js";
 import { type Bulk, bulkInsert } from "../core/bulk.js";
+import { STEP_WEIGHT } from "../core/operation.js";
 import { type LockedOrg, reserveDeliveryIds, saveOrgCounters } from "../core/org-lock.js";
-import type { Transaction } from "../core/transaction.js";
-import { HEADER_COLUMNS } from "../rows/event-rows.js";
-import { indexRows } from "../rows/index-keys.js";
+import type { Row } from "../core/tables.js";
+import { addWeight, type Placement, type Transaction } from "../core/transaction.js";
 import { placeIn, releaseHeads } from "../rows/placement.js";
-import { type CountersByWebhook, readQueueCounters, saveQueueCounters } from "../rows/queue-counters.js";
-import type { AdmittedEvent } from "./admission.js";
-import { learnTypes } from "./learned-types.js";
+import {
+  type CountersByWebhook,
+  type QueueCounters,
+  readQueueCounters,
+  saveQueueCounters,
+} from "../rows/queue-counters.js";
 
-const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "data"]);
-const insertIndexRows = bulkInsert("event_index", ["index_key", "org_id", "created_at"]);
+/** What a row takes to write, to weigh the time of filters against. */
+const MICROSECONDS_PER_ROW = 5;
+
+/** An event, and the list in which its deliveries to active webhooks are noted. */
+export type PlacedEvent = WireEvent & { placements: Placement[] };
+
+/** What an event's row says of its deliveries. */
+export type Recipients = Pick<Row<"events">, "first_delivery_id" | "webhook_ids">;
+
 const insertDeliveries = bulkInsert("deliveries", [
   "webhook_id",
   "id",
@@ -24,7 +35,7 @@ const insertDeliveries = bulkInsert("deliveries", [
 
 type Rows<Write extends (rows: never) => Bulk> = Parameters<Write>[0][number][];
 
-async function readRouter(tx: Transaction, org: LockedOrg): Promise<Router> {
+export async function readRouter(tx: Transaction, org: LockedOrg): Promise<Router> {
   const cached = tx.routers.get(org.id);
   if (cached?.version === org.routing_version) return cached.router;
   const webhooks = await tx.db
@@ -43,45 +54,66 @@ async function readRouter(tx: Transaction, org: LockedOrg): Promise<Router> {
   return router;
 }
 
-async function routeEvents(tx: Transaction, orgs: Map<number, LockedOrg>, events: AdmittedEvent[]) {
-  const byOrg = new Map<number, { router: Router; deliveries: number }>();
-  for (const org of orgs.values()) byOrg.set(org.id, { router: await readRouter(tx, org), deliveries: 0 });
-  const webhookIds = new Set<number>();
-  const routes = events.map((event) => {
-    const org = byOrg.get(event.orgId) as { router: Router; deliveries: number };
-    const found = org.router.route(event);
-    org.deliveries += found.length;
-    for (const route of found) webhookIds.add(route.webhookId);
-    return found;
-  });
-  for (const org of orgs.values()) await reserveDeliveryIds(tx, org, byOrg.get(org.id)?.deliveries ?? 0);
-  return { routes, webhookIds };
+/**
+ * Routes each org's leading events, until the step is full. Orgs with few events go first, and none takes more than
+ * its part of what is left, so a wide fan-out holds back only itself.
+ */
+async function routeEvents(tx: Transaction, orgs: Map<number, LockedOrg>, events: PlacedEvent[]) {
+  const byOrg = new Map<number, PlacedEvent[]>();
+  for (const event of events) if (!byOrg.get(event.orgId)?.push(event)) byOrg.set(event.orgId, [event]);
+  const routes = new Map<PlacedEvent, readonly Route[]>();
+  let room = STEP_WEIGHT;
+  for (const [at, [orgId, own]] of [...byOrg].sort(([, a], [, b]) => a.length - b.length).entries()) {
+    const org = orgs.get(orgId) as LockedOrg;
+    const share = room / (byOrg.size - at);
+    const router = share > 0 ? await readRouter(tx, org) : undefined;
+    let weight = 0;
+    let deliveries = 0;
+    for (const event of own) {
+      if (!router || weight >= share) {
+        org.fan_out_from = event.createdAt;
+        tx.changes.behind.push(orgId);
+        break;
+      }
+      const found = router.route(event);
+      routes.set(event, found);
+      deliveries += found.length;
+      weight += found.length + router.workOf(event) / MICROSECONDS_PER_ROW;
+    }
+    room -= weight;
+    addWeight(tx, orgId, weight);
+    await reserveDeliveryIds(tx, org, deliveries);
+  }
+  return routes;
 }
 
 /**
- * Stores events with a delivery for each webhook that wants them, and fills in their `placements`.
- * Gives the ids of the active webhooks among those. `knownCounters` were read under the lock, and are kept up to date.
+ * Gives events, in their order, a delivery for each webhook that wants them. Where they are too many for one step,
+ * the org's `fan_out_from` says where to go on. `saveEvents` gives the writes that go with it, knowing the recipients.
+ * Gives the active webhooks that have new deliveries. `knownCounters` must have been read under the lock.
  */
 export async function fanOut(
   tx: Transaction,
   orgs: Map<number, LockedOrg>,
-  events: AdmittedEvent[],
-  also: Bulk[] = [],
+  events: PlacedEvent[],
+  saveEvents: (recipients: Map<PlacedEvent, Recipients>) => Bulk[],
   knownCounters?: CountersByWebhook,
 ): Promise<number[]> {
-  const { routes, webhookIds: routedTo } = await routeEvents(tx, orgs, events);
+  const routesOf = await routeEvents(tx, orgs, events);
+  const routedTo = new Set<number>();
+  for (const routes of routesOf.values()) for (const { webhookId } of routes) routedTo.add(webhookId);
   const counters = await readQueueCounters(tx, routedTo, knownCounters);
-  const queues = [...routedTo].flatMap((id) => counters.get(id) ?? []).filter((queue) => queue.status !== "disabled");
-  const eventRows: Rows<typeof insertEvents> = [];
+  const queues = new Set<QueueCounters>();
+  const recipients = new Map<PlacedEvent, Recipients>();
   const deliveryRows: Rows<typeof insertDeliveries> = [];
 
-  for (const [at, event] of events.entries()) {
+  for (const [event, routes] of routesOf) {
     const org = orgs.get(event.orgId) as LockedOrg;
     const firstDeliveryId = org.next_delivery_id;
     const webhookIds: number[] = [];
-    for (const { webhookId, ordering } of routes[at] ?? []) {
+    for (const { webhookId, ordering } of routes) {
       const queue = counters.get(webhookId);
-      if (!queue || queue.status === "disabled") continue;
+      if (!queue || (queue.status === "disabled" && event.createdAt > queue.accepts_through)) continue;
       const id = org.next_delivery_id++;
       const sequence = queue.next_sequence++;
       const { queue_key, next_attempt_at } = placeIn(ordering, event.objectType, event.objectId);
@@ -99,33 +131,17 @@ export async function fanOut(
         event.placements.push({ webhookId, deliveryId: id, sequence, previous: queue.tail });
       queue.tail = id;
       queue.backlog++;
+      queues.add(queue);
     }
-    eventRows.push({
-      org_id: org.id,
-      created_at: event.createdAt,
-      id: event.id,
-      own_id: event.ownId ? 1 : 0,
-      type: event.type,
-      api_version: event.apiVersion,
-      object_type: event.objectType,
-      object_id: event.objectId,
-      erased: 0,
-      size: event.data.length,
-      first_delivery_id: firstDeliveryId,
-      webhook_ids: `[${webhookIds.join()}]`,
-      data: event.data,
-    });
+    recipients.set(event, { first_delivery_id: firstDeliveryId, webhook_ids: `[${webhookIds.join()}]` });
   }
 
-  await learnTypes(tx, orgs, events);
   await tx.write([
-    insertEvents(eventRows),
-    insertIndexRows(indexRows(eventRows)),
+    ...saveEvents(recipients),
     insertDeliveries(deliveryRows),
-    saveQueueCounters(queues),
+    saveQueueCounters([...queues]),
     saveOrgCounters([...orgs.values()]),
-    ...also,
   ]);
   await releaseHeads(tx, deliveryRows);
-  return queues.filter((queue) => queue.status === "active").map((queue) => queue.webhook_id);
+  return [...queues].filter((queue) => queue.status === "active").map((queue) => queue.webhook_id);
 }

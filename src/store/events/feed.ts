@@ -40,6 +40,8 @@ export async function raiseFeedFloor(tx: Transaction): Promise<void> {
   if (!(await tx.excludeWriters())) return;
   const latest = tx.db.selectFrom("events").select((eb) => eb.fn.max("created_at").as("time"));
   await tx.db.updateTable("meta").set({ feed_floor: latest }).where("feed_floor", "<", latest).execute();
+  // Retention may have been waiting for this.
+  tx.changes.hasTasks = true;
 }
 
 /** Every event after `expired` and up to `settled` can be read, and no other will ever join them. */

@@ -2,8 +2,8 @@ import type { NoticeData, NoticeType } from "../../protocol/notices.js";
 import type { LockedOrg } from "../core/org-lock.js";
 import type { Transaction } from "../core/transaction.js";
 import { type AdmittedEvent, stamp } from "./admission.js";
-import { fanOut } from "./fan-out.js";
 import { queueMail } from "./mail.js";
+import { storeEvents } from "./store-events.js";
 
 export interface Notice {
   orgId: number;
@@ -26,5 +26,5 @@ export async function publishNotices(tx: Transaction, orgs: Map<number, LockedOr
     tx.changes.notices.push({ orgId, type, data });
     if (tx.config.mailEnabled && org.admin_emails !== "[]") await queueMail(tx, notice);
   }
-  tx.changes.woken.push(...(await fanOut(tx, orgs, events)));
+  tx.changes.woken.push(...(await storeEvents(tx, orgs, events)));
 }

@@ -232,6 +232,26 @@ const settleRecipients: Format = async ({ runScript }) => {
   await runScript("alter table mail add column settled text not null default '[]'");
 };
 
+/** What lets each org's work go on in steps and turns of its own. */
+const addTurns: Format = async ({ kind, runScript }) => {
+  const { serial, clustered } = SCHEMA_WORDS[kind];
+  await runScript(`
+    alter table orgs add column fan_out_from bigint;
+    create index orgs_fanning_out on orgs (id) where fan_out_from is not null;
+    alter table queues add column accepts_through bigint not null default 0;
+
+    alter table meta rename column next_delivery_id to delivery_id_base;
+    create table id_blocks (id ${serial});
+
+    create table due_sweeps (org_id integer not null, through bigint not null, primary key (org_id, through)) ${clustered};
+    create index kept_events_by_org on kept_events (org_id, kept_from);
+
+    alter table jobs add column starts integer not null default 0;
+    alter table jobs add column failed smallint not null default 0;
+    create index jobs_open on jobs (org_id, stepped_at) where finished_at is null;
+  `);
+};
+
 const STEPS: Format[] = [
   identifyRows,
   applyDeferredWrites,
@@ -240,6 +260,7 @@ const STEPS: Format[] = [
   listPreviousKeys,
   deleteOrgsAgain,
   addRuns,
+  addTurns,
   extendCatalog,
   describeKeys,
   addFailover,

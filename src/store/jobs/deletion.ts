@@ -1,5 +1,6 @@
 import { type SqlBool, sql } from "kysely";
 import { bulkDelete, bulkUpdate } from "../core/bulk.js";
+import { BYTES_PER_STEP, ROWS_PER_STEP } from "../core/operation.js";
 import { takeFitting } from "../core/paging.js";
 import type { Tables } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
@@ -9,7 +10,7 @@ import { deleteDeliveries } from "../rows/delivery-rows.js";
 import { type EventHeader, HEADER_COLUMNS } from "../rows/event-rows.js";
 import { indexRows } from "../rows/index-keys.js";
 import { deleteRuns, unpackRun } from "../rows/runs.js";
-import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
+import type { JobStep } from "./job-step.js";
 
 const deleteEventRows = bulkDelete("events", ["org_id", "created_at"]);
 export const deleteKeptRows = bulkDelete("kept_events", ["org_id", "created_at"]);

@@ -1,5 +1,6 @@
 import { bulkUpdate } from "../core/bulk.js";
 import { quotingScope } from "../core/idempotency.js";
+import { BYTES_PER_STEP, ROWS_PER_STEP } from "../core/operation.js";
 import { takeFitting } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
@@ -16,7 +17,7 @@ import {
 import { deliveryKeysOf, findEvents } from "../rows/event-rows.js";
 import { objectIdKey } from "../rows/index-keys.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
-import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
+import type { JobStep } from "./job-step.js";
 
 const EVENTS_PER_STEP = 100;
 const ERASED = { data: "null", size: "null".length, erased: 1 } as const;

@@ -1,6 +1,8 @@
 import type { Job } from "../../protocol/api/common.js";
-import { notFound } from "../../protocol/problem.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { notFound, Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
+import { isOutage, OrgsNotReady } from "../core/errors.js";
 import { type LockedOrg, lockOrgs } from "../core/org-lock.js";
 import { newPublicId } from "../core/public-id.js";
 import type { Row } from "../core/tables.js";
@@ -9,6 +11,11 @@ import { deleteOrgStep, deleteWebhooksStep } from "./deletion.js";
 import { erasureStep } from "./erasure.js";
 import type { JobStep } from "./job-step.js";
 import { replayStep, retryNowStep, skipBacklogStep } from "./queue-jobs.js";
+
+/** A job is given up once this many processes have started on it and got no further. */
+const MOST_STARTS = 3;
+/** Starts this close together are those of several servers, and not of one that has died and come back. */
+const SAME_START_MS = 1000;
 
 const STEPS = {
   replay: replayStep,
@@ -25,7 +32,7 @@ function showJob(row: Row<"jobs">): Job {
   return {
     id: row.public_id,
     kind: row.kind,
-    status: row.finished_at === null ? "running" : "done",
+    status: row.finished_at === null ? "running" : row.failed ? "failed" : "done",
     processed: row.processed,
     progress: row.progress / 1000,
     created_at: formatMillis(row.created_at),
@@ -42,10 +49,22 @@ async function step(tx: Transaction, org: LockedOrg, job: Row<"jobs">): Promise<
     progress: done ? 1000 : Math.max(0, Math.min(999, Math.floor(progress * 1000))),
     stepped_at: Math.max(tx.now, job.stepped_at + 1),
     finished_at: done ? tx.now : null,
+    starts: 0,
   };
   await tx.db.updateTable("jobs").set(changes).where("id", "=", job.id).execute();
-  tx.changes.hasTasks ||= !done;
   return showJob({ ...job, ...changes });
+}
+
+const openJobs = (tx: Transaction, orgId: number) =>
+  tx.db.selectFrom("jobs").where("org_id", "=", orgId).where("finished_at", "is", null);
+
+async function requireRoomForJob(tx: Transaction, orgId: number): Promise<void> {
+  const open = await openJobs(tx, orgId)
+    .select("id")
+    .limit(LIMITS.openJobs + 1)
+    .execute();
+  if (open.length <= LIMITS.openJobs) return;
+  throw new Problem("rate_limited", `An org may have ${LIMITS.openJobs} jobs running. Try again when one has ended.`);
 }
 
 /** Takes the first step at once, so that a small job is done by the time its call answers. */
@@ -69,18 +88,39 @@ export async function startJob<Kind extends Job["kind"]>(
     })
     .returningAll()
     .executeTakeFirstOrThrow();
-  return step(tx, org, job);
+  const shown = await step(tx, org, job);
+  if (shown.status !== "running") return shown;
+  if (tx.actor?.isOfOrg) await requireRoomForJob(tx, org.id);
+  tx.changes.hasTasks = true;
+  return shown;
 }
 
-/** Steps the job that has waited longest. */
-export async function stepNextJob(tx: Transaction): Promise<boolean> {
-  const unfinished = tx.db.selectFrom("jobs").selectAll().where("finished_at", "is", null);
-  const next = await unfinished.orderBy("stepped_at").limit(1).executeTakeFirst();
-  if (!next) return false;
-  const org = (await lockOrgs(tx, [next.org_id])).get(next.org_id);
-  // Read again: another server may have stepped it while this one waited for the lock.
-  const job = await unfinished.where("id", "=", next.id).executeTakeFirst();
-  if (org && job) await step(tx, org, job);
+/** Committed before a process first steps a job, since a step that kills the process can leave no trace itself. */
+async function noteStart(tx: Transaction, job: Row<"jobs">): Promise<void> {
+  const isGivenUp = job.starts >= MOST_STARTS;
+  if (!isGivenUp) tx.afterCommit.push(() => tx.startedJobs.add(job.id));
+  if (tx.shared && job.starts > 0 && !isGivenUp && tx.now - job.stepped_at < SAME_START_MS) return;
+  const changes = isGivenUp
+    ? { failed: 1 as const, finished_at: tx.now }
+    : { starts: job.starts + 1, stepped_at: tx.now };
+  await tx.db.updateTable("jobs").set(changes).where("id", "=", job.id).execute();
+  if (isGivenUp) tx.changes.failedJobs.push(job.public_id);
+}
+
+/** Steps the org's job that has waited longest. One whose start has been noted goes first, to clear or confirm that. */
+export async function stepNextJob(tx: Transaction, { orgId }: { orgId: number }): Promise<boolean> {
+  const org = (await lockOrgs(tx, [orgId])).get(orgId) as LockedOrg;
+  const next = openJobs(tx, orgId).select("id").orderBy("starts", "desc").orderBy("stepped_at").limit(1);
+  const job = await tx.db.selectFrom("jobs").selectAll().where("id", "=", next).executeTakeFirst();
+  if (!job) return false;
+  if (!tx.startedJobs.has(job.id)) return noteStart(tx, job).then(() => true);
+  // A step that throws leaves the job unstarted, so it counts as a crash does.
+  tx.startedJobs.delete(job.id);
+  const { status } = await step(tx, org, job).catch((error) => {
+    if (isOutage(error) || error instanceof OrgsNotReady) tx.startedJobs.add(job.id);
+    throw error;
+  });
+  if (status === "running") tx.startedJobs.add(job.id);
   return true;
 }
 

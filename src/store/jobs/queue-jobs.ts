@@ -1,4 +1,5 @@
 import { type SqlBool, sql } from "kysely";
+import { BYTES_PER_STEP, ROWS_PER_STEP } from "../core/operation.js";
 import { reserveDeliveryIds, saveOrgCounters } from "../core/org-lock.js";
 import { takeFitting } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
@@ -10,7 +11,7 @@ import { IS_WAITING, segmentsOf } from "../rows/placement.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { listRunIds } from "../rows/runs.js";
 import { readWebhooks } from "../rows/webhook-rows.js";
-import { BYTES_PER_STEP, type JobStep, ROWS_PER_STEP } from "./job-step.js";
+import type { JobStep } from "./job-step.js";
 
 export interface Replay {
   webhookId: number;

@@ -1,8 +1,9 @@
 import { Problem } from "../../protocol/problem.js";
 import type { Backend, Supervisor } from "../backend.js";
-import { createMemory, type StoreConfig } from "../core/transaction.js";
-import { type Call, type Committed, isWrite, runOperation, type StoreOperationName } from "../operations.js";
-import { isQuery } from "../query-names.js";
+import type { Traits } from "../core/operation.js";
+import { type Changes, createMemory, type StoreConfig } from "../core/transaction.js";
+import { type Committed, operationOf, runStep, type Step } from "../scheduling/calls.js";
+import { Scheduler } from "../scheduling/scheduler.js";
 import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
 import { Database } from "./database.js";
@@ -10,11 +11,17 @@ import { prepareDatabase } from "./migration.js";
 import { BEGIN_READ, BEGIN_WRITE, Pool } from "./pool.js";
 import { signalStatement } from "./signals.js";
 
-const POOL_SIZE = 6;
+/** Each kind of operation has connections of its own, so that a burst of lists cannot starve publishing or sending. */
+const SLOTS_OF_KIND = {
+  // An org's writes need its lock, so a second at once could only wait.
+  write: { slots: 4, slotsPerOrg: 1 },
+  lookup: { slots: 4, slotsPerOrg: 2 },
+  query: { slots: 4, slotsPerOrg: 1 },
+};
 
-function beginFor(name: StoreOperationName): string {
-  if (!isWrite(name)) return BEGIN_READ;
-  if (name === "raiseFeedFloor") return BEGIN_WRITE;
+function beginFor({ kind, excludesWriters }: Traits<unknown>): string {
+  if (kind !== "write") return BEGIN_READ;
+  if (excludesWriters) return BEGIN_WRITE;
   // An answer promises that the write is on disk, even where the database's default is not to wait for that.
   return `${BEGIN_WRITE} select pg_advisory_xact_lock_shared(${LOCKS.writers}),
     case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`;
@@ -24,11 +31,9 @@ export async function openPostgres(
   { postgresUrl, supervisor }: { postgresUrl: string; supervisor?: Supervisor | undefined },
   config: StoreConfig,
   now: () => number,
+  onCommit: (changes: Changes) => void,
 ): Promise<Backend> {
   const database = new Database(postgresUrl);
-  const pool = new Pool(database, POOL_SIZE);
-  // Management calls and lists have connections of their own, so that a burst of them cannot starve sending.
-  const callersPool = new Pool(database, POOL_SIZE);
   const memory = createMemory(config);
   let coordinator: Coordinator | undefined;
   try {
@@ -39,37 +44,32 @@ export async function openPostgres(
     throw new Error(`INTURN_DATABASE_URL cannot be reached: ${(error.cause as Error).message}`);
   }
 
-  function run(call: Call, onCommitting = () => {}): Promise<Committed> {
-    return (call.actor || isQuery(call.name) ? callersPool : pool).transact(beginFor(call.name), (query) =>
-      runOperation(connectionOn(query), memory, call, (changes) => {
-        onCommitting();
-        return query(`${signalStatement(changes, coordinator?.sender)} commit`).catch((error) => {
+  function execute(pool: Pool, step: Step): Promise<Committed> {
+    return pool.transact(beginFor(operationOf(step)), (query) =>
+      runStep(connectionOn(query), memory, step, (changes) =>
+        query(`${signalStatement(changes, coordinator?.sender)} commit`).catch((error) => {
           coordinator?.mayHaveCommitted(changes);
           throw error;
-        });
-      }),
+        }),
+      ),
     );
   }
 
-  /** Each append begins while the one before it commits. So they keep their order, and the lock is never left idle. */
-  let appendsTurn = Promise.resolve();
-  function runInTurn(call: Call): Promise<Committed> {
-    const turn = appendsTurn;
-    let pass = () => {};
-    appendsTurn = new Promise((resolve) => {
-      pass = resolve;
-    });
-    return turn.then(() => run(call, pass)).finally(pass);
+  function schedulerFor(kind: keyof typeof SLOTS_OF_KIND): Scheduler {
+    const pool = new Pool(database, SLOTS_OF_KIND[kind].slots);
+    return new Scheduler({ ...SLOTS_OF_KIND[kind], execute: (step) => execute(pool, step), onCommit });
   }
+  const schedulers = { write: schedulerFor("write"), lookup: schedulerFor("lookup"), query: schedulerFor("query") };
 
   return {
-    run: (call) => (call.name === "append" ? runInTurn(call) : run(call)),
+    run: (call, signal) => schedulers[operationOf(call).kind].run(call, signal),
     async join(member) {
       const forget = () => void Object.assign(memory, createMemory(config));
       coordinator = new Coordinator({ database, member, cipher: memory.cipher, now, supervisor, forget });
       await coordinator.start();
       return coordinator;
     },
-    close: () => database.close(),
+    close: async () =>
+      void (await Promise.all([...Object.values(schedulers).map((each) => each.close()), database.close()])),
   };
 }

@@ -21,7 +21,7 @@ const DIALECT = {
 // The subquery hides the list's length. A planner that sees a short list prefers to plan each time.
 const textOf = readTexts({
   isAmongIds: "= any((select $1::bigint[])::bigint[])",
-  lockRowsOf: (table) => `for no key update of ${table}`,
+  lockRowsOf: (table) => `for no key update of ${table} skip locked`,
 });
 
 /** An empty list is taken to be of numbers. */
@@ -50,7 +50,7 @@ export function connectionOn(query: Query): Connection {
     write: (bulks) => writeAll(query, bulks),
     async excludeWriters() {
       // Writers queue behind this request, so it must not wait long for one that is frozen.
-      await query("savepoint waiting; set local lock_timeout = '250ms'");
+      await query("savepoint waiting; set local lock_timeout = '100ms'");
       return query(`select pg_advisory_xact_lock(${LOCKS.writers})`).then(
         () => true,
         () => query("rollback to waiting").then(() => false),

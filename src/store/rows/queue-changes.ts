@@ -40,6 +40,7 @@ const QUEUE_COLUMNS = [
   "highest_success_id",
   "last_failed_id",
   "segments",
+  "accepts_through",
   "exhausted",
   "busy_since",
   "busy_ms",

@@ -3,11 +3,14 @@ import type { Row } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 
 /** What a publish needs of a queue to add deliveries to it. */
-export type QueueCounters = Pick<Row<"queues">, "webhook_id" | "status" | "next_sequence" | "tail" | "backlog">;
+export type QueueCounters = Pick<
+  Row<"queues">,
+  "webhook_id" | "status" | "next_sequence" | "tail" | "backlog" | "accepts_through"
+>;
 export type CountersByWebhook = Map<number, QueueCounters>;
 
 const selectCounters: BulkRead<QueueCounters> = ({ isAmongIds }) =>
-  `select webhook_id, status, next_sequence, tail, backlog from queues where webhook_id ${isAmongIds}`;
+  `select webhook_id, status, next_sequence, tail, backlog, accepts_through from queues where webhook_id ${isAmongIds}`;
 
 export const saveQueueCounters = bulkUpdate("queues", ["webhook_id"], ["next_sequence", "tail", "backlog"]);
 

@@ -2,18 +2,23 @@ import { Problem } from "../../protocol/problem.js";
 import type { Backend } from "../backend.js";
 import { storeUnavailable } from "../core/errors.js";
 import { SLOTS } from "../core/slots.js";
-import type { StoreConfig } from "../core/transaction.js";
-import type { Committed } from "../operations.js";
-import { isQuery } from "../query-names.js";
+import type { Changes, StoreConfig } from "../core/transaction.js";
 import { WorkerClient } from "./worker-client.js";
 
 /** Writes run in one thread and queries in another, so that neither a slow disk nor a long list stalls sending. */
-export async function openSqlite(file: string, config: StoreConfig, now: number): Promise<Backend> {
-  const writer = new WorkerClient({ file, config, readonly: false });
-  const reader = new WorkerClient({ file, config, readonly: true });
+export async function openSqlite(
+  file: string,
+  config: StoreConfig,
+  now: number,
+  onCommit: (changes: Changes) => void,
+): Promise<Backend> {
+  const writer = new WorkerClient({ file, config, readonly: false }, onCommit);
+  const reader = new WorkerClient({ file, config, readonly: true }, onCommit);
   let closed = false;
+  // The thread names them, so that this one need not load the operations and their libraries.
+  let queries: Set<string>;
   try {
-    await writer.send({ name: "migrate", now });
+    queries = new Set((await writer.send({ name: "migrate", now })) as string[]);
   } catch (error) {
     await writer.close();
     if (!(error instanceof Problem && error.cause)) throw error;
@@ -21,10 +26,9 @@ export async function openSqlite(file: string, config: StoreConfig, now: number)
   }
 
   return {
-    async run(call) {
-      const reads = isQuery(call.name);
-      if (closed) throw storeUnavailable(new Error("The store is closed."));
-      return (await (reads ? reader : writer).send(call)) as Committed;
+    run(call, signal) {
+      if (closed) return Promise.reject(storeUnavailable(new Error("The store is closed.")));
+      return (queries.has(call.name) ? reader : writer).send(call, signal);
     },
     async join(member) {
       queueMicrotask(() => member.adopt(Array.from({ length: SLOTS }, (_, slot) => slot)));

@@ -1,6 +1,6 @@
 import type { ProblemData } from "../../protocol/problem.js";
-import type { StoreConfig } from "../core/transaction.js";
-import type { Call, Committed } from "../operations.js";
+import type { Changes, StoreConfig } from "../core/transaction.js";
+import type { Call } from "../scheduling/calls.js";
 
 export interface WorkerSetup {
   file: string;
@@ -8,8 +8,33 @@ export interface WorkerSetup {
   readonly: boolean;
 }
 
-export type Request = Call | { name: "migrate" | "close"; now: number };
+/** `migrate` answers with the names of the operations that are queries. */
+export type Task = Call | { name: "migrate" | "close"; now: number };
 
-/** A worker answers its requests one by one, in order. */
-export type Reply =
-  { committed: Committed | undefined } | { problem: ProblemData } | { error: Error; unavailable: boolean };
+/** `drop` withdraws the task with that id, unless it has begun. */
+export type Request = { id: number; task: Task; isDroppable: boolean } | { drop: number };
+
+export type Answer = { result: unknown } | { problem: ProblemData } | { error: Error; unavailable: boolean };
+
+/** A commit's changes come before the answers to its calls. */
+export type Reply = { changes: Changes } | { id: number; answer: Answer };
+
+/** A busy turn of the event loop is not waited out, or the two threads would only ever work in turns. */
+const LONGEST_GATHER_MS = 2;
+
+/** Gives a function that posts messages in lists, since each post between threads has a price of its own. */
+export function gatherMessages<Message>(post: (messages: Message[]) => void): (message: Message) => void {
+  let messages: Message[] = [];
+  let gatheringSince = 0;
+  function flush(): void {
+    const gathered = messages;
+    messages = [];
+    if (gathered.length > 0) post(gathered);
+  }
+  return (message) => {
+    if (messages.push(message) === 1) {
+      gatheringSince = performance.now();
+      setImmediate(flush);
+    } else if (performance.now() - gatheringSince > LONGEST_GATHER_MS) flush();
+  };
+}

@@ -74,3 +74,10 @@ export async function getWebhook(tx: Transaction, ref: WebhookRef): Promise<Webh
 export async function readDestination(tx: Transaction, ref: WebhookRef): Promise<DestinationConfig> {
   return toDestination(tx, await requireWebhook(tx, ref));
 }
+
+/** A deleted webhook has no org. */
+export async function findOrgsOfWebhooks(tx: Transaction, ids: number[]): Promise<(number | undefined)[]> {
+  const webhooks = tx.db.selectFrom("webhooks").select(["id", "org_id"]);
+  const orgOf = new Map((await webhooks.where(isIn(tx, "id", ids)).execute()).map((row) => [row.id, row.org_id]));
+  return ids.map((id) => orgOf.get(id));
+}
