@@ -18,15 +18,22 @@ export interface Delivery {
   owed: boolean;
 }
 
-export interface Attempt {
+/** A delivery, and the place that it had when it was sent. */
+interface Item {
   delivery: Delivery;
   place: number;
+}
+
+/** One request. */
+export interface Attempt {
+  items: [Item, ...Item[]];
   url: string;
   ordering: string;
   isExtra: boolean;
 }
 
 const isWaiting = ({ status }: Delivery) => status === "pending" || status === "retrying";
+const isInPlace = ({ delivery, place }: Item) => delivery.place === place;
 
 export class Model {
   deliveries: Delivery[] = [];
@@ -35,6 +42,8 @@ export class Model {
   status = "active";
   failures = 0;
   url = "/0";
+  /** `batch.max_events`, if it is set. */
+  batch: number | undefined;
   stretch: Delivery["stretch"];
   #extras: Delivery[] = [];
   #failingSince: number | undefined;
@@ -53,29 +62,52 @@ export class Model {
     return this.deliveries.filter(isWaiting).sort((a, b) => a.place - b.place);
   }
 
-  /** The attempts of which one must start now. */
-  choices(): Attempt[] {
-    const attempt = (delivery: Delivery, isExtra: boolean) => {
-      return { delivery, isExtra, place: delivery.place, url: this.url, ordering: delivery.stretch.ordering };
-    };
+  /** The deliveries of which one must now start an attempt. */
+  choices(): Delivery[] {
     if (this.inFlight.some((each) => each.isExtra)) return [];
-    if (this.#extras[0]) return this.inFlight.length > 0 ? [] : [attempt(this.#extras[0], true)];
-    const line = this.waiting.filter((each, _, all) => each.stretch === all[0]!.stretch);
-    if (this.status !== "active" || !line[0]) return [];
-    const { ordering } = line[0].stretch;
+    if (this.#extras[0]) return this.inFlight.length > 0 ? [] : [this.#extras[0]];
+    const ordering = this.waiting[0]?.stretch.ordering;
+    if (this.status !== "active" || !ordering) return [];
     const probeAt = ordering === "strict" ? undefined : this.#probeAt;
     const isSerial = [ordering, ...this.inFlight.map((each) => each.ordering)].includes("strict");
     if (this.inFlight.length >= (isSerial || probeAt ? 1 : MAX_IN_FLIGHT) || (probeAt ?? 0) > this.now()) return [];
+    return this.#free([]);
+  }
 
+  /** The deliveries that may follow these in one request. */
+  companions(taken: Delivery[]): Delivery[] {
+    const isFull = taken.length >= (this.batch ?? 1) || this.#extras.length > 0 || taken[0]!.status === "retrying";
+    if (isFull) return [];
+    return this.#free(taken).filter(({ status, place }) => status === "pending" && place > taken.at(-1)!.place);
+  }
+
+  /** The deliveries that nothing holds up, once those `taken` have gone before them. */
+  #free(taken: Delivery[]): Delivery[] {
+    const { stretch } = this.waiting[0]!;
+    const { ordering } = stretch;
+    const line = this.waiting.filter((each) => each.stretch === stretch && !taken.includes(each));
     const queueOf = (each: Delivery) => ({ strict: "all", per_object: each.object, none: each })[ordering];
     const isBusy = (each: Delivery) =>
-      this.inFlight.some(
-        (sent) => sent.delivery === each || (sent.ordering === ordering && queueOf(sent.delivery) === queueOf(each)),
+      this.inFlight.some((sent) =>
+        sent.items.some(
+          ({ delivery }) => delivery === each || (sent.ordering === ordering && queueOf(delivery) === queueOf(each)),
+        ),
       );
     return line
       .filter((each) => line.find((first) => queueOf(first) === queueOf(each)) === each)
-      .filter((each) => each.dueAt <= this.now() && !isBusy(each))
-      .map((each) => attempt(each, false));
+      .filter((each) => each.dueAt <= this.now() && !isBusy(each));
+  }
+
+  start(deliveries: Delivery[]): Attempt {
+    const items = deliveries.map((delivery) => ({ delivery, place: delivery.place })) as Attempt["items"];
+    const attempt = {
+      items,
+      url: this.url,
+      ordering: deliveries[0]!.stretch.ordering,
+      isExtra: this.#extras.length > 0,
+    };
+    this.inFlight.push(attempt);
+    return attempt;
   }
 
   publish(object: string | undefined) {
@@ -87,23 +119,25 @@ export class Model {
 
   /** Gives the bounds of the pause before the retry, if there is to be one. */
   answer(attempt: Attempt, code: number, retryAfter = 0): [number, number] | undefined {
-    const { delivery, isExtra } = attempt;
+    const { items, isExtra } = attempt;
+    const [first] = items;
     this.inFlight = this.inFlight.filter((each) => each !== attempt);
     if (isExtra) this.#extras.shift();
-    delivery.answers.push(code);
-    const isInPlace = delivery.place === attempt.place;
+    for (const { delivery } of items) delivery.answers.push(code);
     if (code < 300) {
-      if (isInPlace && delivery.status === "retrying") this.#extras = this.#extras.filter((each) => each !== delivery);
-      if (isInPlace && (isExtra || isWaiting(delivery))) delivery.status = "succeeded";
+      for (const { delivery } of items.filter(isInPlace)) {
+        if (delivery.status === "retrying") this.#extras = this.#extras.filter((each) => each !== delivery);
+        if (isExtra || isWaiting(delivery)) delivery.status = "succeeded";
+      }
       if (this.failures >= 3) this.notices.push("webhook.recovered");
       this.#clearFailures();
       for (const each of this.deliveries) each.owed = false;
-    } else if (attempt.url !== this.url) return;
+    } else if (attempt.url !== this.url || (code === 413 && items.length > 1)) return;
     else if (code === 410) this.#stop("disabled");
-    else if (!isExtra && isInPlace && isWaiting(delivery)) return this.#fail(attempt, retryAfter);
+    else if (!isExtra && isInPlace(first) && isWaiting(first.delivery)) return this.#fail(attempt, retryAfter);
   }
 
-  #fail({ delivery, ordering }: Attempt, retryAfter: number): [number, number] | undefined {
+  #fail({ items: [{ delivery }], ordering }: Attempt, retryAfter: number): [number, number] | undefined {
     const isProbe = ordering !== "strict" && this.failures >= 10;
     const pause = isProbe ? (SCHEDULE[delivery.triesUsed] ?? SCHEDULE.at(-1)) : SCHEDULE[delivery.triesUsed++];
     if (++this.failures === 3) this.notices.push("webhook.failing");
