@@ -180,13 +180,10 @@ export class Lane {
       // Another server has changed the webhook since the earlier pages, and word of that is still on its way.
       if (request.after > 0 || this.#reader.buffer.length > 0) return false;
     }
-    // Such a page says nothing of the ordering in which the backlog will go on.
-    if (page.beyond === "stopped") return true;
-    this.#ordering = page.ordering;
     this.#failing = page.failing;
-    const needsOtherReader = (page.ordering === "strict") !== this.#reader.isSerial;
-    const isRedeliveryTooEarly = page.deliveries[0]?.redeliveryId !== undefined && request.held.length > 0;
-    this.#mustEmpty ||= needsOtherReader || isRedeliveryTooEarly;
+    this.#ordering = page.ordering ?? this.#ordering;
+    // What was sent under one kind of ordering must end before the other kind begins.
+    this.#mustEmpty = (this.#ordering === "strict") !== this.#reader.isSerial;
     return !this.#mustEmpty;
   }
 
@@ -196,9 +193,10 @@ export class Lane {
     for (const { id, queueKey } of deliveries) this.#held.set(id, { id, queueKey });
     const yields = this.#failing || this.#inFlight > 0;
     this.#inFlight++;
+    const { config, destination } = this.#webhook as Pick<AttemptPlan, "config" | "destination">;
+    const ordering = deliveries[0].redeliveryId === undefined ? this.#ordering : config.settings.ordering;
     const attempt = await makeAttempt(context, {
-      ...(this.#webhook as Pick<AttemptPlan, "config" | "destination">),
-      ...{ webhookId, deliveries, ordering: this.#ordering, yields },
+      ...{ webhookId, config, destination, deliveries, ordering, yields },
       waitFor: async (budget) => {
         if (deliveries.length === 1) return budget;
         this.#isBatchWaiting = true;

@@ -49,7 +49,8 @@ export interface QueueRequest {
 export interface QueuePage {
   /** Only if the lane's is stale. */
   config: DestinationConfig | undefined;
-  ordering: Ordering;
+  /** That of the backlog's front. Left out where the backlog was not looked at. */
+  ordering?: Ordering;
   deliveries: QueuedDelivery[];
   /**
    * What lies beyond this page. `more`: read on. `end`: nothing; in strict order the next delivery follows `tail`.
@@ -66,7 +67,7 @@ export interface QueuePage {
 const ROW_BYTES = 400;
 
 const DELETED: QueuePage = {
-  ...{ config: undefined, ordering: "strict", deliveries: [], beyond: "stopped" },
+  ...{ config: undefined, deliveries: [], beyond: "stopped" },
   ...{ tail: 0, wakeAt: undefined, probing: false, failing: false },
 };
 
@@ -223,7 +224,6 @@ export async function readQueue(tx: Transaction, request: QueueRequest): Promise
   const { queue, settings } = webhook;
   const page: QueuePage = {
     config: request.version === queue.version ? undefined : toDestination(tx, webhook),
-    ordering: settings.ordering,
     deliveries: [],
     beyond: "blocked",
     tail: queue.tail,
@@ -234,7 +234,8 @@ export async function readQueue(tx: Transaction, request: QueueRequest): Promise
 
   let selection = selectDeliveries(tx, queue, request);
   const redelivery = request.after === 0 ? await readRedelivery(tx, selection, queue) : undefined;
-  if (redelivery) return { ...page, deliveries: [redelivery] };
+  // It goes before all else, but only once nothing is in flight.
+  if (redelivery) return request.held.length > 0 ? page : { ...page, deliveries: [redelivery] };
   if (queue.status !== "active") return { ...page, beyond: "stopped" };
 
   const head = queue.segments === null ? undefined : await firstWaiting(tx, queue.webhook_id);
