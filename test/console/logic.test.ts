@@ -51,6 +51,14 @@ describe("the webhook form", () => {
     expect(roundedNumberError('{"data.id": "9007199254740993", "data.total": 1.10}')).toBeNull();
   });
 
+  test("turns batches on, keeps their bounds, and turns them off", () => {
+    const off = toValues();
+    const on = toValues({ batch: { max_events: 50, max_bytes: 4096 } });
+    expect(toPatch(on, off)).toEqual({ batch: { max_events: 50, max_bytes: 4096 } });
+    expect(toPatch(on, on)).toEqual({});
+    expect(toPatch({ ...on, batch: { ...on.batch, max_events: " " } }, on)).toEqual({ batch: null });
+  });
+
   test("leaves the ordering to the server unless one is chosen", () => {
     expect(JSON.stringify(toCreation(toValues()))).not.toMatch(/ordering|max_in_flight|secret/);
   });
