@@ -53,7 +53,9 @@ const FIXTURES = {
 };
 
 async function schemaOf({ dataDir, databaseUrl }) {
-  if (databaseUrl) return dumpSchema(databaseUrl, "--schema-only");
+  // A server makes the functions `plan_…` as it runs.
+  if (databaseUrl)
+    return (await dumpSchema(databaseUrl, "--schema-only")).replace(/^CREATE FUNCTION inturn\.plan_.*?\$;\n+/gms, "");
   const database = new Sqlite(join(dataDir, "inturn.db"), { readonly: true });
   const schema = database.prepare("select type, name, sql from sqlite_schema order by name").all();
   const plannerFigures = database.prepare("select * from sqlite_stat1 order by tbl, idx").all();

@@ -49,7 +49,7 @@ describe.skipIf(!hasPostgres).concurrent("failover", { timeout: 120_000 }, () =>
     expect((await api.request("GET", "/readyz")).status).toBe(503);
     relay.port = primary.port;
     await expect.poll(() => publish("taken")).toBe(202);
-    expect((await api.request("GET", "/readyz")).status).toBe(200);
+    await expect.poll(async () => (await api.request("GET", "/readyz")).status).toBe(200);
     // Nothing was lost, so nothing is skipped.
     await expect.poll(() => witness.arrivals.at(-1)?.body.data).toBe("taken");
     expect(witness.arrivals.at(-1).body.sequence).toBe(witness.arrivals.length);

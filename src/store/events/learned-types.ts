@@ -1,5 +1,5 @@
 import { LIMITS } from "../../protocol/limits.js";
-import { bulkInsert } from "../core/bulk.js";
+import { type Bulk, bulkInsert } from "../core/bulk.js";
 import type { LockedOrg } from "../core/org-lock.js";
 import type { Row } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
@@ -26,19 +26,22 @@ async function namesThatFit(tx: Transaction, orgId: number, names: string[], roo
   return names.filter((name) => !known.has(name)).slice(0, room);
 }
 
-/** Adds the types of events to their orgs' catalogs, and to the operator's. */
+/**
+ * Gives the writes that add the types of events to their orgs' catalogs, and to the operator's. They belong in the
+ * last statement before the commit, since other orgs that publish a new type wait for whoever is inserting it.
+ */
 export async function learnTypes(
   tx: Transaction,
   orgs: Map<number, LockedOrg>,
   events: readonly { orgId: number; type: string }[],
-): Promise<void> {
+): Promise<Bulk[]> {
   const [anyOrg] = orgs.values();
   const { learned } = tx.catalog.at(anyOrg?.catalog_version ?? 0);
   const unseen = new Map<number, Set<string>>();
   for (const { orgId, type } of events) {
     if (!learned.has(`${orgId} ${type}`)) unseen.set(orgId, (unseen.get(orgId) ?? new Set<string>()).add(type));
   }
-  if (unseen.size === 0) return;
+  if (unseen.size === 0) return [];
 
   const counts = await countLearned(tx, [...unseen.keys()]);
   const rows: Row<"org_types">[] = [];
@@ -48,8 +51,8 @@ export async function learnTypes(
   }
   // Sorted, so that two transactions take the same rows in the same order.
   const names = [...new Set(rows.map((row) => row.name))].sort();
-  await tx.write([insertTypes(names.map((name) => ({ name, declared: 0 }))), insertOrgTypes(rows)]);
   tx.afterCommit.push(() => {
     for (const [orgId, types] of unseen) for (const type of types) learned.add(`${orgId} ${type}`);
   });
+  return [insertTypes(names.map((name) => ({ name, declared: 0 }))), insertOrgTypes(rows)];
 }

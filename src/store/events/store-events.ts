@@ -43,12 +43,12 @@ export async function storeEvents(
   also: Bulk[] = [],
   knownCounters?: CountersByWebhook,
 ): Promise<number[]> {
-  await learnTypes(tx, orgs, events);
+  const newTypes = await learnTypes(tx, orgs, events);
   // A notice can come while earlier events are still being fanned out, and must not overtake them.
   const next = events.filter((event) => orgs.get(event.orgId)?.fan_out_from === null);
   const saveEvents: Parameters<typeof fanOut>[3] = (recipients) => {
     const rows = events.map((event) => toRow(event, recipients.get(event)));
-    return [insertEvents(rows), insertIndexRows(indexRows(rows)), ...also];
+    return [insertEvents(rows), insertIndexRows(indexRows(rows)), ...newTypes, ...also];
   };
   return fanOut(tx, orgs, next, saveEvents, knownCounters);
 }

@@ -8,7 +8,7 @@ import { connectionOn, LOCKS } from "./connection.js";
 import { Coordinator } from "./coordinator.js";
 import { Database } from "./database.js";
 import { prepareDatabase } from "./migration.js";
-import { BEGIN_READ, BEGIN_WRITE, Pool } from "./pool.js";
+import { BEGIN_READ, BEGIN_UNCHECKED, BEGIN_WRITE, CHECK_DATABASE, Pool } from "./pool.js";
 import { signalStatement } from "./signals.js";
 
 /** Each kind of operation has connections of its own, so that a burst of lists cannot starve publishing or sending. */
@@ -23,8 +23,10 @@ function beginFor({ kind, excludesWriters }: Traits<unknown>): string {
   if (kind !== "write") return BEGIN_READ;
   if (excludesWriters) return BEGIN_WRITE;
   // An answer promises that the write is on disk, even where the database's default is not to wait for that.
-  return `${BEGIN_WRITE} select pg_advisory_xact_lock_shared(${LOCKS.writers}),
-    case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`;
+  // The check comes after the lock, which a migration may have held.
+  return `${BEGIN_UNCHECKED} select pg_advisory_xact_lock_shared(${LOCKS.writers}),
+    case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end;
+    ${CHECK_DATABASE}`;
 }
 
 export async function openPostgres(
@@ -64,8 +66,7 @@ export async function openPostgres(
   return {
     run: (call, signal) => schedulers[operationOf(call).kind].run(call, signal),
     async join(member) {
-      const forget = () => void Object.assign(memory, createMemory(config));
-      coordinator = new Coordinator({ database, member, cipher: memory.cipher, now, supervisor, forget });
+      coordinator = new Coordinator({ database, member, cipher: memory.cipher, now, supervisor });
       await coordinator.start();
       return coordinator;
     },

@@ -28,8 +28,6 @@ export interface CoordinatorParts {
   cipher: Cipher;
   now(): number;
   supervisor: Supervisor | undefined;
-  /** The lease is lost, perhaps to a failover that has undone commits which this server remembers. */
-  forget(): void;
 }
 
 /** Keeps this server's share of the slots, and passes on what other servers have changed. */
@@ -191,7 +189,6 @@ export class Coordinator implements Membership {
     this.#releasing.clear();
     this.member.abandon();
     this.parts.database.plans.forget();
-    this.parts.forget();
     await this.#transact((query) => endLease(query, expired));
     await this.#renew();
   }

@@ -39,7 +39,8 @@ export const BEGIN_READ = `begin isolation level repeatable read read only;${SET
 /** For migrations and the like, which must run where `BEGIN_WRITE` refuses. */
 export const BEGIN_UNCHECKED = `begin isolation level read committed;${SETTINGS}`;
 /** Fails if the format is newer than this release's, or if the database has failed over and may have lost commits. */
-export const BEGIN_WRITE = `${BEGIN_UNCHECKED} select check_database(${CURRENT_FORMAT});`;
+export const CHECK_DATABASE = `select check_database(${CURRENT_FORMAT});`;
+export const BEGIN_WRITE = BEGIN_UNCHECKED + CHECK_DATABASE;
 
 /** `prepare` keeps the plan. It is only for a statement with one possible plan: one made for a small table must last. */
 type Statement = [text: string, values?: readonly unknown[], options?: { prepare: boolean }];
