@@ -10,7 +10,7 @@ import type { JsonBody } from "./json-body.js";
 /** A request that is authorised and valid. */
 export interface ApiCall<Operation> {
   services: Services;
-  store: Store;
+  store: Pick<Store, "run">;
   caller: Operation extends { access: "public" } ? undefined : Caller;
   org: Operation extends { org: "one" } ? Org : Org | undefined;
   params: ParamsOf<Operation>;

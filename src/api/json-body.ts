@@ -2,9 +2,6 @@ import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { type DataSlice, type SliceOptions, sliceData } from "../protocol/raw-json.js";
 
-/** The most that a body may hold apart from its events' data. */
-export const ENVELOPE_BYTES = 3 * 1024 * 1024;
-
 export interface JsonBody {
   text: string;
   /** The text with each `data` replaced by its index in `data`. */
@@ -84,7 +81,7 @@ export function readJsonBody(given: string, level: number): JsonBody {
       copied = slice.end;
     });
     envelope += text.slice(copied);
-    if (envelope.length > ENVELOPE_BYTES)
+    if (envelope.length > LIMITS.envelopeBytes)
       throw new Problem("too_large", "The body has more than 3 MiB outside its events' `data`.");
     part = "The body";
     return { text, envelope, value: JSON.parse(envelope), data };

@@ -10,7 +10,7 @@ import { minify } from "../protocol/raw-json.js";
 import type { Services } from "../services/services.js";
 import type { Caller } from "../store/access/tokens.js";
 import { quotingScope } from "../store/core/idempotency.js";
-import type { CallContext } from "../store/store.js";
+import type { CallContext, Store } from "../store/store.js";
 import { type createAuthorizer, namedOrg, resolveOrg } from "./authorize.js";
 import { BodyBudget } from "./body-budget.js";
 import { type ApiCall, type Handlers, JsonText } from "./call.js";
@@ -21,8 +21,9 @@ import { eventTypeHandlers } from "./handlers/event-types.js";
 import { eventHandlers } from "./handlers/events.js";
 import { orgHandlers } from "./handlers/orgs.js";
 import { webhookHandlers } from "./handlers/webhooks.js";
-import { decodeBody, ENVELOPE_BYTES, readJsonBody } from "./json-body.js";
+import { decodeBody, readJsonBody } from "./json-body.js";
 import { mountPath } from "./mount.js";
+import { OpenCalls, signalOf } from "./open-calls.js";
 import { createValidator } from "./validation.js";
 
 const handlers: Handlers = {
@@ -39,13 +40,6 @@ const NO_BODY = readJsonBody("", SINGLE_LEVEL);
 /** Room for an event's other fields beside data of the full size. */
 const BODY_BYTES = LIMITS.eventBytes + 16 * 1024;
 const PUBLIC_BODY_BYTES = 8 * 1024;
-const LARGER_BODY_BYTES: Partial<Record<OperationName, number>> = {
-  publishBatch: LIMITS.batchBytes,
-  declareEventTypes: ENVELOPE_BYTES,
-};
-
-/** These read or change what attempts write, so the attempts made so far are recorded first. */
-const FOLLOWS_ATTEMPTS = /^\/v1\/(webhooks|deliveries|recoveries|stats|webhook-events\/\{id\}\/deliveries)/;
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -73,11 +67,16 @@ function contextOf(
   const actor = caller && { keyId: caller.origin, name: caller.name, isOfOrg: caller.org !== null };
   if (key === undefined) return { actor };
   const path = `${caller?.id} ${org?.id} ${operation.path} ${JSON.stringify(request.params)}`;
-  const scope = org && operation.path.includes("/deliveries/") ? quotingScope(org.id, path) : path;
+  const scope = org && operation.quotesResponses ? quotingScope(org.id, path) : path;
   return {
     actor,
     idempotency: { scope, key, orgId: org?.id ?? null, fingerprint: hash("sha256", minify(text), "base64url") },
   };
+}
+
+/** The store for a read, whose calls are dropped once nobody waits for them. */
+function droppedAt(signal: AbortSignal, store: Store): Pick<Store, "run"> {
+  return { run: (name, ...[input]) => store.run(name, ...([input, { signal }] as never)) };
 }
 
 /** Serves each operation: authorise, read the body, validate, find the org, and only then act. */
@@ -88,19 +87,19 @@ export function addRoutes(
 ): void {
   const { store, keysAndOrgs, dispatcher } = services;
   const bodies = new BodyBudget();
+  const openCalls = new OpenCalls();
   app.decorateRequest("caller", undefined);
 
   for (const [name, operation] of Object.entries(operations) as [OperationName, Operation][]) {
     const { access } = operation;
     const handle = handlers[name] as (call: ApiCall<unknown>) => Promise<unknown>;
-    const isBatch = name === "publishBatch";
+    const isBatch = operation.publishes === "batch";
     const findOrg = (uid: string | undefined) =>
-      isBatch || name === "publish" ? keysAndOrgs.recallOrg(uid) : keysAndOrgs.requireOrg(uid);
-    const bodyLimit = LARGER_BODY_BYTES[name] ?? (access === "public" ? PUBLIC_BODY_BYTES : BODY_BYTES);
+      operation.publishes ? keysAndOrgs.recallOrg(uid) : keysAndOrgs.requireOrg(uid);
+    const bodyLimit = operation.bodyBytes ?? (access === "public" ? PUBLIC_BODY_BYTES : BODY_BYTES);
     const checkParams = operation.params && createValidator(operation.params, "url");
     const checkQuery = createValidator(operation.query ?? NOTHING, "url");
     const checkBody = operation.body && createValidator(operation.body, "body");
-    const followsAttempts = FOLLOWS_ATTEMPTS.test(operation.path);
 
     app.route({
       method: operation.method,
@@ -112,6 +111,7 @@ export function addRoutes(
         if (request.headers["content-type"] !== undefined) request.headers["content-type"] = "application/json";
         if (access === "public") return;
         request.caller = await authorize(request.headers, access);
+        if (request.caller.org) openCalls.admit(request.caller.org.id, reply.raw);
         return bodies.admit(request.caller, request.headers, bodyLimit, reply.raw);
       },
       async handler(request, reply) {
@@ -128,11 +128,13 @@ export function addRoutes(
         request.body = undefined;
         checkBody?.(json.value);
         const idempotencyKey = readIdempotencyKey(request);
-        if (followsAttempts) await dispatcher.settle(org?.id);
+        const signal = operation.method === "GET" ? signalOf(reply.raw) : undefined;
+        if (signal && caller?.org) await openCalls.takeTurnToRead(caller.org.id, reply.raw, signal);
+        if (operation.followsAttempts) await dispatcher.settle(org?.id);
 
         const answer = await handle({
           services,
-          store,
+          store: signal ? droppedAt(signal, store) : store,
           caller,
           org,
           params,
@@ -149,7 +151,9 @@ export function addRoutes(
         // An answer may hold a secret or a payload. Those to a publish do not, and are the ones that must be quick.
         if (operation.status !== 202) reply.header("cache-control", "no-store");
         reply.type("application/json; charset=utf-8");
-        return answer instanceof JsonText ? answer.text : JSON.stringify(answer);
+        const text = answer instanceof JsonText ? answer.text : JSON.stringify(answer);
+        if (signal && caller?.org) openCalls.countAnswer(reply.raw, text.length);
+        return text;
       },
     });
   }

@@ -5,6 +5,8 @@ export const LIMITS = {
   eventDepth: 128,
   batchEvents: 1000,
   batchBytes: 16 * MIB,
+  /** What a body may hold apart from its events' data. */
+  envelopeBytes: 3 * MIB,
   nameLength: 255,
   urlLength: 2048,
   webhooksPerOrg: 1000,
@@ -23,6 +25,8 @@ export const LIMITS = {
   requestsPerSecond: 100,
   waitingCalls: 64,
   openJobs: 20,
+  noticesPerMinute: 10,
+  noticeDeliveriesPerMinute: 10_000,
   testSendsPerSecond: 10,
   loggedAttempts: 200,
   logBytes: 64 * 1024,

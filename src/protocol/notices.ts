@@ -21,4 +21,6 @@ export interface NoticeData {
   };
   delivery: { id: number; event_id: string; type: string; sequence: number } | null;
   last_answer: { at: string; status_code: number | null; error: string | null } | null;
+  /** How many notices of this kind were left out for this webhook since the last, to keep to the limit on them. */
+  suppressed: number;
 }

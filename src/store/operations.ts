@@ -30,6 +30,7 @@ import { declareEventTypes, deleteEventType, listEventTypes } from "./events/cat
 import { catchUp } from "./events/catch-up.js";
 import { getEvent, raiseFeedFloor, readFeed } from "./events/feed.js";
 import { claimMail, settleMail } from "./events/mail.js";
+import { releaseNotices } from "./events/notices.js";
 import { discardRejectedEvent, listRejectedEvents, retryRejectedEvent } from "./events/rejected-events.js";
 import { readSchema } from "./events/schema-checks.js";
 import { startErasure, startReplay } from "./jobs/job-requests.js";
@@ -75,6 +76,7 @@ export const operations = {
   claimKey: write(claimKey),
   saveAnswer: write(saveAnswer),
   releaseKey: write(releaseKey),
+  releaseNotices: write(releaseNotices),
   claimMail: write(claimMail),
   settleMail: write(settleMail),
   addAttemptCounts: write(addAttemptCounts),

@@ -166,15 +166,16 @@ describe.each(STORES)("on %s", (store) => {
     return { upload, answer };
   }
 
-  test("more large bodies than memory should hold get 503, until there is room", async () => {
+  test("more large bodies than memory should hold get 503 in that org alone, until there is room", async () => {
     const org = await server.newOrg();
     const held = await Promise.all(times(2, () => startUpload(org.uid, { "content-length": 9 * MIB })));
-    const answer = await org.request("POST", "/v1/events", ofBytes(100_000));
+    await (await server.newOrg()).post("/v1/events", ofBytes(MIB - 1000));
+    const answer = await org.request("POST", "/v1/events", ofBytes(MIB - 1000));
     expect(answer).toMatchObject(refusal(503, "overloaded"));
     expect(answer.headers.get("retry-after")).toBe("1");
     await org.post("/v1/events", SMALL);
     held[0].upload.destroy();
-    await expect.poll(async () => (await org.request("POST", "/v1/events", ofBytes(100_000))).status).toBe(202);
+    await expect.poll(async () => (await org.request("POST", "/v1/events", ofBytes(MIB - 1000))).status).toBe(202);
   });
 
   test("bodies of unknown length count by what they really hold", async () => {

@@ -29,13 +29,13 @@ describe.each(STORES)("on %s", (store) => {
     const greedy = await createHook({}, () => held.reply);
     await Promise.all(range(29).map(() => greedy.api.post("/v1/webhooks", { url: greedy.sink.url, events: ["*"] })));
     await greedy.publish(large);
-    await greedy.sink.take(20);
+    await greedy.sink.take(15);
     const other = await createHook();
     await other.publish(large);
     await other.sink.next();
     expect(greedy.sink.received.length).toBeLessThan(30);
     held.give(204);
-    await greedy.sink.take(10);
+    await greedy.sink.take(15);
   });
 
   test.each(["strict", "per_object", "none"])("in ordering %s, events up to 1 MiB arrive whole", async (ordering) => {

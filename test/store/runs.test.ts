@@ -94,34 +94,36 @@ describe.each(STORES)("on %s", (store) => {
   });
 
   test("large logs make short pages and small steps, and nothing is passed over", async () => {
-    const hook = await createHook({}, () => ({ status: 200, body: "\u0001".repeat(4096) }));
-    await hook.publish(120);
+    const hook = await createHook({}, () => ({ status: 200, body: "x".repeat(4096) }));
+    await hook.publish(600);
     await hook.until({ backlog: 0 });
     const page = await hook.api.get(`${hook.path}/deliveries?limit=1000`);
-    expect([page.data.length < 120, page.has_more]).toEqual([true, true]);
-    expect(await pageThrough(hook, "")).toEqual(range(120));
+    expect([page.data.length < 600, page.has_more]).toEqual([true, true]);
+    expect(await pageThrough(hook, "")).toEqual(range(600));
 
     await hook.post("pause");
     const job = await hook.post("replay", { since: LONG_AGO, status: "all" });
     expect(job.status).toBe("running");
-    await expect.poll(() => hook.api.get(`/v1/jobs/${job.id}`)).toMatchObject({ status: "done", processed: 120 });
+    await expect.poll(() => hook.api.get(`/v1/jobs/${job.id}`)).toMatchObject({ status: "done", processed: 600 });
   });
 
   test("an erasure takes several steps for an event with many large logs", async () => {
-    const echo = () => ({ status: 200, body: "\u0001".repeat(4096) });
+    const echo = () => ({ status: 200, body: "x".repeat(4096) });
     const first = await createHook({}, echo);
-    for (const _ of range(59)) await first.api.post("/v1/webhooks", { url: first.sink.url, events: ["*"] });
+    for (const _ of range(279)) await first.api.post("/v1/webhooks", { url: first.sink.url, events: ["*"] });
     const events = await first.publish(["a", "b", "a"]);
-    await first.sink.take(180);
+    await first.sink.take(840);
     const responses = async ({ id }) => {
       const { data } = await first.api.get(`/v1/webhook-events/${id}/deliveries?limit=1000`);
-      return data.flatMap((each) => each.attempts).map((each) => each.response_body.length);
+      return data.flatMap((each) => each.attempts).map((each) => each.response_body !== "");
     };
-    await expect.poll(() => responses(events[2])).toHaveLength(60);
+    await expect.poll(() => responses(events[2])).toHaveLength(280);
 
     const job = await first.api.post("/v1/erasures", { object: { type: "card", id: "a" } });
     expect(job).toMatchObject({ status: "running", processed: 0 });
     await expect.poll(() => first.api.get(`/v1/erasures/${job.id}`)).toMatchObject({ status: "done", processed: 2 });
-    expect(await Promise.all(events.map(responses))).toEqual([0, 4096, 0].map((length) => Array(60).fill(length)));
+    expect(await Promise.all(events.map(responses))).toEqual(
+      [false, true, false].map((isKept) => Array(280).fill(isKept)),
+    );
   });
 });

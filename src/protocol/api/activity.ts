@@ -45,6 +45,7 @@ export const activityOperations = {
   getStats: {
     method: "GET",
     path: "/v1/stats",
+    followsAttempts: true,
     summary: "Read figures on attempts and webhooks",
     access: ACCESS.read,
     org: "one-or-all",

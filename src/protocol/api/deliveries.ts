@@ -104,6 +104,7 @@ export const deliveryOperations = {
   searchDeliveries: {
     method: "GET",
     path: "/v1/deliveries",
+    followsAttempts: true,
     summary: "List deliveries across webhooks, newest first",
     description: "A page can be short, or empty, and still have `has_more`.",
     access: ACCESS.read,
@@ -115,6 +116,7 @@ export const deliveryOperations = {
   listDeliveries: {
     method: "GET",
     path: "/v1/webhooks/{id}/deliveries",
+    followsAttempts: true,
     summary: "List a webhook's deliveries, newest first",
     access: ACCESS.read,
     org: "one",
@@ -126,6 +128,7 @@ export const deliveryOperations = {
   getDelivery: {
     method: "GET",
     path: "/v1/webhooks/{id}/deliveries/{delivery_id}",
+    followsAttempts: true,
     summary: "Read a delivery and its attempts",
     access: ACCESS.read,
     org: "one",
@@ -136,6 +139,7 @@ export const deliveryOperations = {
   getQueue: {
     method: "GET",
     path: "/v1/webhooks/{id}/queue",
+    followsAttempts: true,
     summary: "See what holds a webhook's queue",
     access: ACCESS.read,
     org: "one",
@@ -146,6 +150,8 @@ export const deliveryOperations = {
   redeliver: {
     method: "POST",
     path: "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver",
+    followsAttempts: true,
+    quotesResponses: true,
     summary: "Make one extra attempt",
     description:
       "It goes out as soon as no attempt is in flight, with the original `sequence`, and uses up no retry. While it waits or is in flight, asking again adds none.",
@@ -163,6 +169,8 @@ export const deliveryOperations = {
   skipDelivery: {
     method: "POST",
     path: "/v1/webhooks/{id}/deliveries/{delivery_id}/skip",
+    followsAttempts: true,
+    quotesResponses: true,
     summary: "Give up on a waiting delivery",
     access: ACCESS.manageWebhooks,
     org: "one",
@@ -174,6 +182,7 @@ export const deliveryOperations = {
   replay: {
     method: "POST",
     path: "/v1/webhooks/{id}/replay",
+    followsAttempts: true,
     summary: "Queue finished deliveries again",
     description: "They join the back of the queue in order, with their original `sequence` and a full retry schedule.",
     access: ACCESS.manageWebhooks,

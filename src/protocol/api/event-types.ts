@@ -58,6 +58,7 @@ export const eventTypeOperations = {
   declareEventTypes: {
     method: "PUT",
     path: "/v1/event-types",
+    bodyBytes: LIMITS.envelopeBytes,
     summary: "Declare several event types, all or none",
     description: "Types that it does not name stay as they are.",
     access: ACCESS.declareTypes,

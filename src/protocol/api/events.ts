@@ -87,6 +87,7 @@ export const eventOperations = {
   publish: {
     method: "POST",
     path: "/v1/events",
+    publishes: "event",
     summary: "Publish an event",
     description:
       "Answers once the event and its deliveries are on disk. A repeat of an `id` of your own gives the first event.",
@@ -99,6 +100,8 @@ export const eventOperations = {
   publishBatch: {
     method: "POST",
     path: "/v1/events/batch",
+    publishes: "batch",
+    bodyBytes: LIMITS.batchBytes,
     summary: "Publish several events, all or none",
     access: ACCESS.publish,
     org: "optional",
@@ -141,6 +144,7 @@ export const eventOperations = {
   listEventDeliveries: {
     method: "GET",
     path: "/v1/webhook-events/{id}/deliveries",
+    followsAttempts: true,
     summary: "See where an event went",
     access: ACCESS.read,
     org: "one",

@@ -13,6 +13,14 @@ export interface Operation {
    * `all_orgs=true`. `optional`: naming an org narrows it. `none`: it is about no org, or names it in the path.
    */
   org: "one" | "one-or-all" | "optional" | "none";
+  /** It reads or changes what attempts write, so the attempts that have been made are recorded first. */
+  followsAttempts?: true;
+  /** Its answer quotes stored responses, so an erasure forgets the copy that is kept for `Idempotency-Key`. */
+  quotesResponses?: true;
+  /** Its body is one event, or a list of them. The store checks their orgs, so a remembered org will do. */
+  publishes?: "event" | "batch";
+  /** The largest body, where that is not about the size of one event. */
+  bodyBytes?: number;
   params?: TObject;
   query?: TObject;
   body?: TObject;

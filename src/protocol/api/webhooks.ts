@@ -93,6 +93,7 @@ export const webhookOperations = {
   listWebhooks: {
     method: "GET",
     path: "/v1/webhooks",
+    followsAttempts: true,
     summary: "List webhooks",
     description: FOR_READERS,
     access: ACCESS.read,
@@ -114,6 +115,7 @@ export const webhookOperations = {
   getWebhook: {
     method: "GET",
     path: "/v1/webhooks/{id}",
+    followsAttempts: true,
     summary: "Read a webhook",
     description: FOR_READERS,
     ...onWebhook,
@@ -124,6 +126,7 @@ export const webhookOperations = {
   updateWebhook: {
     method: "PATCH",
     path: "/v1/webhooks/{id}",
+    followsAttempts: true,
     summary: "Change a webhook",
     description:
       "`events` and `filter` apply to later events, the rest from the next attempt. A new `url` makes retries due now.",
@@ -135,6 +138,7 @@ export const webhookOperations = {
   deleteWebhook: {
     method: "DELETE",
     path: "/v1/webhooks/{id}",
+    followsAttempts: true,
     summary: "Delete a webhook",
     ...onWebhook,
     status: 204,
@@ -151,6 +155,7 @@ export const webhookOperations = {
   pauseWebhook: {
     method: "POST",
     path: "/v1/webhooks/{id}/pause",
+    followsAttempts: true,
     summary: "Stop sending, and go on queueing",
     ...onWebhook,
     body: Exact({}),
@@ -160,6 +165,7 @@ export const webhookOperations = {
   resumeWebhook: {
     method: "POST",
     path: "/v1/webhooks/{id}/resume",
+    followsAttempts: true,
     summary: "Send again",
     description:
       "First redelivers what was exhausted since the last success, then the backlog. `skip_backlog` skips both.",
@@ -171,6 +177,7 @@ export const webhookOperations = {
   rotateSecret: {
     method: "POST",
     path: "/v1/webhooks/{id}/rotate-secret",
+    followsAttempts: true,
     summary: "Make a new secret",
     description: `Each earlier secret signs too, until its own overlap ends. With ${LIMITS.validSecrets} valid, a rotation gets 409 unless \`overlap_hours\` is 0, which ends them all.`,
     ...onWebhook,
@@ -191,6 +198,7 @@ export const webhookOperations = {
   revokePreviousSecret: {
     method: "POST",
     path: "/v1/webhooks/{id}/revoke-previous-secret",
+    followsAttempts: true,
     summary: "End every earlier secret now",
     ...onWebhook,
     body: Exact({}),

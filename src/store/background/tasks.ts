@@ -16,6 +16,7 @@ function expiring(tx: Transaction): [keyof Tables, string[], RawBuilder<SqlBool>
   return [
     ["idempotency", ["scope", "key"], sql`expires_at <= ${tx.now}`],
     ["slow_attempts", ["server"], sql`expires_at <= ${tx.now - DAY_MS}`],
+    ["notice_limits", ["subject", "type"], sql`due_at <= ${tx.now} and held is null`],
     ["keys", ["id"], sql`expires_at <= ${tx.now}`],
     ["jobs", ["id"], sql`finished_at <= ${tx.now - JOB_LIFE_MS}`],
     ["audit", ["id"], sql`at <= ${Math.min(cutoff(tx), tx.now - SHORTEST_AUDIT_LIFE_MS)}`],
@@ -36,7 +37,7 @@ export async function sweepRecords(tx: Transaction): Promise<boolean> {
 
 // A task is named for the operation that does a step of it, which gives true if more is waiting.
 export type GlobalTask = "raiseFeedFloor" | "markExpiredEvents" | "sweepRecords" | "disableStaleWebhook";
-export type OrgTask = "catchUp" | "stepNextJob" | "sweepFeed" | "sweepKeptEvents";
+export type OrgTask = "catchUp" | "stepNextJob" | "sweepFeed" | "sweepKeptEvents" | "releaseNotices";
 export type DueTask = { name: GlobalTask | "mail"; orgId: null } | { name: OrgTask; orgId: number };
 
 /** Orgs beyond these are found at a later look. */
@@ -50,6 +51,7 @@ function orgsWithTasks(tx: Transaction): Record<OrgTask, RawBuilder<unknown>> {
     catchUp: sql`select id as org_id from orgs where fan_out_from is not null`,
     stepNextJob: sql`select org_id from jobs where finished_at is null
       and (org_id not in (${suspects}) or org_id = (${suspects} order by starts desc, id limit 1))`,
+    releaseNotices: sql`select org_id from notice_limits where due_at <= ${tx.now} and held is not null limit ${MOST_ORGS}`,
     sweepFeed: sql`select distinct org_id from due_sweeps limit ${MOST_ORGS}`,
     sweepKeptEvents: sql`select org_id from kept_events where kept_from <= ${cutoff(tx)} order by kept_from limit ${MOST_ORGS}`,
   };

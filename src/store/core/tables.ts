@@ -238,6 +238,20 @@ interface Mail {
   due_at: number | null;
 }
 
+/** See `events/notice-limits.ts`. */
+interface NoticeLimits {
+  /** A webhook's id, or an org's id negated. */
+  subject: number;
+  type: string;
+  org_id: number;
+  recent: string;
+  /** When the held notice may go out or, with none, when this row may be deleted. */
+  due_at: number;
+  /** The data of the latest notice that was over the limit, and how many were. */
+  held: string | null;
+  held_count: number;
+}
+
 interface Stats {
   step: number;
   /** A webhook's id, an org's id negated, or 0 for all. */
@@ -304,6 +318,7 @@ export interface Tables {
   idempotency: Idempotency;
   jobs: Jobs;
   mail: Mail;
+  notice_limits: NoticeLimits;
   stats: Stats;
   audit: Audit;
   outbox: Outbox;

@@ -10,7 +10,8 @@ import { bulkDelete } from "../core/bulk.js";
 import { lockOrgsEvenIfBehind } from "../core/org-lock.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
-import { type Notice, publishNotices } from "../events/notices.js";
+import type { Notice } from "../events/notice-limits.js";
+import { publishNotices } from "../events/notices.js";
 import { hasAttempt, type LoggedAttempt, withAttempt } from "../rows/attempt-log.js";
 import {
   cancelRedeliveries,

@@ -1,6 +1,6 @@
 import type { NoticeData, NoticeType } from "../../protocol/notices.js";
 import type { Transaction } from "../core/transaction.js";
-import type { Notice } from "./notices.js";
+import type { Notice } from "./notice-limits.js";
 
 const QUIET_MS = 3_600_000;
 /** A mail whose sender died is due again after this. A sender renews its claim during a slow send. */

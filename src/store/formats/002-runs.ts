@@ -234,7 +234,7 @@ const settleRecipients: Format = async ({ runScript }) => {
 
 /** What lets each org's work go on in steps and turns of its own. */
 const addTurns: Format = async ({ kind, runScript }) => {
-  const { serial, clustered } = SCHEMA_WORDS[kind];
+  const { serial, key, clustered } = SCHEMA_WORDS[kind];
   await runScript(`
     alter table orgs add column fan_out_from bigint;
     create index orgs_fanning_out on orgs (id) where fan_out_from is not null;
@@ -249,6 +249,12 @@ const addTurns: Format = async ({ kind, runScript }) => {
     alter table jobs add column starts integer not null default 0;
     alter table jobs add column failed smallint not null default 0;
     create index jobs_open on jobs (org_id, stepped_at) where finished_at is null;
+
+    create table notice_limits (
+      subject integer not null, type ${key} not null, org_id integer not null, recent text not null,
+      due_at bigint not null, held text, held_count bigint not null, primary key (subject, type)
+    );
+    create index notice_limits_by_time on notice_limits (due_at);
   `);
 };
 
