@@ -16,6 +16,7 @@ interface Webhook {
   firstArrivals: Stamp[];
   previous: number;
   rewinds: number;
+  asksForRepeats: boolean;
 }
 
 /** What publishers were promised, beside what receivers got. It takes nothing from the server's own records. */
@@ -33,8 +34,8 @@ export class Ledger {
   readonly #webhooks: Webhook[] = [];
 
   /** Gives the number of a new webhook that is due all of the stream. */
-  addWebhook(stream: Stream): number {
-    return this.#webhooks.push({ stream, firstArrivals: [], previous: -1, rewinds: 0 }) - 1;
+  addWebhook(stream: Stream, asksForRepeats = false): number {
+    return this.#webhooks.push({ stream, firstArrivals: [], previous: -1, rewinds: 0, asksForRepeats }) - 1;
   }
 
   acknowledge(stream: Stream, stamps: Stamp[]): void {
@@ -47,6 +48,7 @@ export class Ledger {
     const { firstArrivals, previous } = webhook;
     webhook.previous = n;
     if (firstArrivals[n]) {
+      if (webhook.asksForRepeats) return;
       this.repeated++;
       if (n <= previous) webhook.rewinds++;
       this.longestRewind = Math.max(this.longestRewind, firstArrivals.length - n);

@@ -9,6 +9,7 @@ import { idleClients, manyWebhooks } from "./drills/descriptors.js";
 import { fullDisk } from "./drills/full-disk.js";
 import { batchKills, kills, postgresBatchKills, postgresKills } from "./drills/kills.js";
 import { limits } from "./drills/limits.js";
+import { neighbours } from "./drills/neighbours.js";
 import { postgresRestart } from "./drills/postgres-restart.js";
 import { slowClients } from "./drills/slow-clients.js";
 import { soak } from "./drills/soak.js";
@@ -27,6 +28,7 @@ const DRILLS = {
   "postgres-clock-steps": postgresClockSteps,
   "slow-clients": slowClients,
   limits,
+  neighbours,
   soak,
 } satisfies Record<string, Drill>;
 type Name = keyof typeof DRILLS;

@@ -5,6 +5,12 @@ import { programs } from "./programs.js";
 
 export const hasPostgres = programs.PostgreSQL !== undefined;
 
+declare module "vitest" {
+  interface ProvidedContext {
+    postgresUrl: string;
+  }
+}
+
 /** Runs one statement on a connection of its own, and gives its rows. */
 export async function query(url: string, text: string, values?: unknown[]) {
   const client = new pg.Client(url);
