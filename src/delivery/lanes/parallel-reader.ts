@@ -17,9 +17,12 @@ export class ParallelReader extends QueueReader {
     this.readAgain("end");
   }
 
-  /** That lets its object's next delivery go. */
+  /** That lets its object's next delivery go, and shows that the receiver is up. */
   afterSuccess(): void {
-    this.readAgain();
+    this.afterRead(() => {
+      this.#probing = false;
+      this.beyond = "more";
+    });
   }
 
   protected nextPage(width: number, batchSize: number) {
