@@ -1,6 +1,6 @@
 import type { Webhook } from "../../src/client/index.js";
 import { headerLayout } from "../../src/protocol/wire-settings.js";
-import { Json } from "../ui/code.js";
+import { Code, Json } from "../ui/code.js";
 import { Facts } from "../ui/facts.js";
 import { capitalize } from "../ui/format.js";
 import { Panel } from "../ui/panel.js";
@@ -36,6 +36,7 @@ export function WebhookSettings({ webhook }: { webhook: Webhook }) {
             "Rate limit": webhook.rate_limit ? `${webhook.rate_limit} a second` : "None",
             Retries: webhook.retry_schedule?.join(", ") ?? "The server's schedule",
             Format: `${capitalize(webhook.format)}, ${webhook.payload} payload`,
+            Template: webhook.template && <Code label="template" text={webhook.template.body} />,
             "Second signature": legacySignature ? <code>{legacySignature.header}</code> : "None",
             "Event headers": !batch && <CodeList items={Object.values(names)} />,
             "Own headers": headers && Object.keys(headers).length > 0 && <CodeList items={Object.keys(headers)} />,

@@ -2,7 +2,7 @@ import { type TObject, type TSchema, Type } from "@sinclair/typebox";
 import { Exact, ProblemBody } from "../protocol/api/common.js";
 import type { Operation } from "../protocol/api/operation.js";
 import { operationsByTag } from "../protocol/api/operations.js";
-import { DELIVERY_ANSWERS, DELIVERY_FORMATS } from "../protocol/api/wire-formats.js";
+import { DELIVERY_ANSWERS, DELIVERY_FORMATS, mediaTypeOf } from "../protocol/api/wire-formats.js";
 import { forCustomers } from "../protocol/brand.js";
 import { PROBLEM_TYPE } from "./problems.js";
 
@@ -96,13 +96,14 @@ export function openApiDocument(version: string, { title = "Inturn", customers =
       };
     }
   }
-  const webhooks = Object.entries(DELIVERY_FORMATS).map(([format, { summary, headers, body }]) => {
+  const webhooks = Object.entries(DELIVERY_FORMATS).map(([format, described]) => {
+    const { summary, headers, body } = described;
     const post = {
       operationId: `${format}Delivery`,
       summary,
       security: [],
       parameters: parameters("header", headers),
-      requestBody: { required: true, ...content(body) },
+      requestBody: { required: true, ...content(body, mediaTypeOf(described)) },
       responses: DELIVERY_ANSWERS,
     };
     return [format, { post }];

@@ -20,6 +20,7 @@ import { deliveryHandlers } from "./handlers/deliveries.js";
 import { eventTypeHandlers } from "./handlers/event-types.js";
 import { eventHandlers } from "./handlers/events.js";
 import { orgHandlers } from "./handlers/orgs.js";
+import { templateHandlers } from "./handlers/templates.js";
 import { webhookHandlers } from "./handlers/webhooks.js";
 import { decodeBody, readJsonBody } from "./json-body.js";
 import { mountPath } from "./mount.js";
@@ -30,6 +31,7 @@ const handlers: Handlers = {
   ...eventHandlers,
   ...eventTypeHandlers,
   ...webhookHandlers,
+  ...templateHandlers,
   ...deliveryHandlers,
   ...orgHandlers,
   ...accessHandlers,

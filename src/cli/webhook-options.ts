@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { WebhookPatch } from "../client/index.js";
 import { WIRE_FORMATS } from "../protocol/wire-settings.js";
 import { commaList, decimalNumber, jsonValue, wholeNumber } from "./arguments.js";
+import { TEMPLATE_HELP, templateArgument } from "./template-argument.js";
 
 /** Commander turns a parser's `null` into an empty string, so that stands for it until `settingsFrom`. */
 const CLEARED = "";
@@ -31,6 +32,7 @@ function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option>
     description: clearable("--description <text>", "a note for people"),
     payload: choice("--payload <kind>", "whether deliveries carry the data", ["full", "thin"]),
     format: choice("--format <format>", "the shape of the body", WIRE_FORMATS),
+    template: clearable("--template <template>", TEMPLATE_HELP, templateArgument),
     header_prefix: clearable("--header-prefix <prefix>", "the start of Inturn's header names"),
     ordering: choice("--ordering <ordering>", "which deliveries wait for each other", ["strict", "per_object", "none"]),
     max_in_flight: new Option("--max-in-flight <count>", "attempts at once, if not strict").argParser(wholeNumber),

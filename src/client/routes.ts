@@ -22,6 +22,7 @@ export const ROUTES: { [N in OperationName]: [Operations[N]["method"], Operation
   updateWebhook: ["PATCH", "/v1/webhooks/{id}"],
   deleteWebhook: ["DELETE", "/v1/webhooks/{id}"],
   testWebhook: ["POST", "/v1/webhooks/{id}/test"],
+  previewTemplate: ["POST", "/v1/template-previews"],
   pauseWebhook: ["POST", "/v1/webhooks/{id}/pause"],
   resumeWebhook: ["POST", "/v1/webhooks/{id}/resume"],
   rotateSecret: ["POST", "/v1/webhooks/{id}/rotate-secret"],

@@ -16,6 +16,9 @@ export function webhookCalls(call: Call) {
       delete: (id: string, options?: CallOptions) => call("deleteWebhook", { params: { id } }, options),
       test: async (id: string, event: Body<"testWebhook"> = {}, options?: CallOptions) =>
         call("testWebhook", { params: { id }, body: stringifyEvent(event) }, options),
+      /** The body that a template makes of an event. It needs no webhook, and sends nothing. */
+      previewTemplate: async (body: Body<"previewTemplate">, options?: CallOptions) =>
+        call("previewTemplate", { body: stringifyEvent(body) }, options),
       pause: (id: string, options?: CallOptions) => call("pauseWebhook", { params: { id }, body: {} }, options),
       resume: (id: string, body: Body<"resumeWebhook"> = {}, options?: CallOptions) =>
         call("resumeWebhook", { params: { id }, body }, options),

@@ -29,7 +29,7 @@ const MAY_BE_INEXACT =
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s,:{}[\]"]+/g;
 const LITERALS: Record<string, unknown> = { true: true, false: false, null: null };
 
-function parseTokens(text: string): unknown {
+function parseTokens(text: string, Exact: typeof ExactNumber): unknown {
   const tokens = new RegExp(TOKEN);
   const next = () => (tokens.exec(text) as RegExpExecArray)[0];
   const unquote = (token: string): string => (token.includes("\\") ? JSON.parse(token) : token.slice(1, -1));
@@ -48,14 +48,14 @@ function parseTokens(text: string): unknown {
     if (token.startsWith('"')) return unquote(token);
     const number = Number(token);
     if (Number.isNaN(number)) return LITERALS[token];
-    return String(number) === token ? number : new ExactNumber(token);
+    return String(number) === token ? number : new Exact(token);
   }
   return valueFrom(next());
 }
 
 /** Like `JSON.parse` for text that is known to be valid, with an `ExactNumber` wherever digits would change. */
-export function parseExact(text: string): unknown {
-  return MAY_BE_INEXACT.test(text) ? parseTokens(text) : JSON.parse(text);
+export function parseExact(text: string, Exact = ExactNumber): unknown {
+  return MAY_BE_INEXACT.test(text) ? parseTokens(text, Exact) : JSON.parse(text);
 }
 
 /** Like `JSON.stringify` for plain data, in which an `ExactNumber` is written with its own digits. */

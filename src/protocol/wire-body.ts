@@ -1,3 +1,5 @@
+import { CLOUDEVENT_BATCH_TYPE, CLOUDEVENT_TYPE, cloudEventText } from "./cloudevents.js";
+import { contentTypeOf } from "./template.js";
 import { formatMicros } from "./time.js";
 import { isBareFormat, type WireSettings } from "./wire-settings.js";
 
@@ -34,8 +36,22 @@ export function sentType({ format }: WireSettings, event: WireEvent, test: boole
   return test && format === "compact" ? "webhook.test" : event.type;
 }
 
-export function bodyText(settings: WireSettings, event: WireEvent, sequence: number, test: boolean): string {
+export function contentType({ format, template }: WireSettings, isBatch: boolean): string {
+  if (template) return contentTypeOf(template);
+  if (format === "cloudevents") return isBatch ? CLOUDEVENT_BATCH_TYPE : CLOUDEVENT_TYPE;
+  return "application/json";
+}
+
+/** The webhook that a body is for. `org` is its org's uid. */
+export interface Recipient {
+  settings: WireSettings;
+  org?: string | undefined;
+}
+
+export function bodyText({ settings, org }: Recipient, event: WireEvent, sequence: number, test: boolean): string {
   const thin = settings.payload === "thin";
+  if (settings.format === "cloudevents")
+    return cloudEventText(event, { org: org ?? String(event.orgId), sequence, thin, test });
   if (settings.format === "standard") {
     const payload = thin ? '"thin"' : `"full","data":${event.data}`;
     return `{${leadingMembers(event)},"sequence":${sequence},"object":${objectText(event)},"payload":${payload},"test":${test}}`;

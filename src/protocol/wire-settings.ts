@@ -1,4 +1,6 @@
-export const WIRE_FORMATS = ["standard", "compact", "raw", "svix"] as const;
+import type { Template } from "./template.js";
+
+export const WIRE_FORMATS = ["standard", "compact", "raw", "svix", "cloudevents"] as const;
 export const HMAC_ALGORITHMS = ["sha256", "sha1", "sha512"] as const;
 
 /** An HMAC header, described by templates. */
@@ -30,6 +32,8 @@ export interface WireSettings {
   legacy_signature: LegacySignature | false | null;
   /** Each name given replaces the format's own for that value. */
   header_names: HeaderNames | null;
+  /** It replaces the format's body, and leaves its headers. */
+  template?: Template | null;
 }
 
 /** What a webhook sends beside the fixed headers: its format's preset, with its own settings laid over it. */
@@ -39,7 +43,13 @@ export interface HeaderLayout {
   svix: boolean;
 }
 
-export const DEFAULT_HEADER_PREFIX = { standard: "X-KB", compact: "X-CHAMPREP", raw: "X-KB", svix: "X-KB" } as const;
+export const DEFAULT_HEADER_PREFIX = {
+  standard: "X-KB",
+  compact: "X-CHAMPREP",
+  raw: "X-KB",
+  svix: "X-KB",
+  cloudevents: "X-KB",
+} as const;
 
 /** How the `webhook-id` of a batch starts. An event's id holds no colon. */
 export const BATCH_ID_PREFIX = "batch:";
@@ -72,17 +82,18 @@ export function isReservedHeader(name: string): boolean {
   return RESERVED_HEADERS.includes(name.toLowerCase());
 }
 
-function presetNames(format: WireSettings["format"], prefix: string): HeaderLayout["names"] {
+function presetNames({ format, template }: WireSettings, prefix: string): HeaderLayout["names"] {
   const type = `${prefix}-Event`;
-  if (format === "compact") return { timestamp: `${prefix}-Timestamp`, id: `${prefix}-Delivery-Id`, type };
+  // Such a body has no room to say that it is a test.
+  const test = template || isBareFormat(format) ? { test: `${prefix}-Test` } : {};
+  if (format === "compact") return { timestamp: `${prefix}-Timestamp`, id: `${prefix}-Delivery-Id`, type, ...test };
   return {
     id: `${prefix}-Event-Id`,
     type,
     delivery: `${prefix}-Delivery`,
     attempt: `${prefix}-Attempt`,
     sequence: `${prefix}-Sequence`,
-    // A bare body has no room to say that it is a test.
-    ...(isBareFormat(format) && { test: `${prefix}-Test` }),
+    ...test,
   };
 }
 
@@ -95,7 +106,7 @@ export function headerLayout(settings: WireSettings): HeaderLayout {
       value: settings.format === "compact" ? "sha256={digest}" : "t={timestamp},v1={digest}",
       encoding: "hex",
     },
-    names: { ...presetNames(settings.format, prefix), ...settings.header_names },
+    names: { ...presetNames(settings, prefix), ...settings.header_names },
     svix: settings.format === "svix",
   };
 }

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { decodeAnySecret } from "./secret-format.js";
 import { type SigningKey, type SigningKeys, stillValid } from "./secrets.js";
 import { legacySigner, type Signer, standardSigner } from "./signers.js";
-import { bodyText, sentType, type WireEvent } from "./wire-body.js";
+import { bodyText, contentType, type Recipient, sentType, type WireEvent } from "./wire-body.js";
 import {
   BATCH_ID_PREFIX,
   type HeaderLayout,
@@ -17,10 +17,9 @@ export { feedEventText, type WireEvent } from "./wire-body.js";
 export { wireSettingsProblem } from "./wire-problems.js";
 export { DEFAULT_HEADER_PREFIX, type HeaderNames, type LegacySignature, type WireSettings } from "./wire-settings.js";
 
-export interface RequestBuilderOptions {
+export interface RequestBuilderOptions extends Recipient {
   /** The webhook's public id (`wh_…`). Ed25519 signatures cover it, so that they hold for no other webhook. */
   webhookId: string;
-  settings: WireSettings;
   keys: SigningKeys;
   /** The webhook's own headers. Any that would override one of Inturn's is left out. */
   headers: Record<string, string>;
@@ -42,7 +41,8 @@ export interface WireRequest {
   body: Buffer;
 }
 
-export type RequestBuilder = (event: WireEvent, attempt: WireAttempt) => WireRequest;
+/** `rendered` is the body, if the webhook has a template. */
+export type RequestBuilder = (event: WireEvent, attempt: WireAttempt, rendered?: string) => WireRequest;
 
 /** Takes the deliveries in order. `id` is a delivery's own, not its event's. */
 export type BatchBuilder = (
@@ -85,8 +85,8 @@ function customHeaders(headers: Record<string, string>, layout: HeaderLayout): s
 }
 
 /** Gives the function that adds to a body the headers that do not depend on its events: the fixed and the signed. */
-function createSealer(options: RequestBuilderOptions, layout: HeaderLayout) {
-  const fixed = ["Content-Type", "application/json", "User-Agent", options.userAgent];
+function createSealer(options: RequestBuilderOptions, layout: HeaderLayout, isBatch = false) {
+  const fixed = ["Content-Type", contentType(options.settings, isBatch), "User-Agent", options.userAgent];
   fixed.push(...customHeaders(options.headers, layout));
   const signaturesAt = signaturesByTime(options.keys, options.webhookId, layout);
   return (id: string, text: string, now: number): WireRequest => {
@@ -103,11 +103,11 @@ function createSealer(options: RequestBuilderOptions, layout: HeaderLayout) {
 /** As `createRequestBuilder`, for a webhook with `batch`: the body is an array of the bodies that its events would have. */
 export function createBatchBuilder(options: RequestBuilderOptions): BatchBuilder {
   const { webhookId, settings } = options;
-  const seal = createSealer(options, headerLayout(settings));
+  const seal = createSealer(options, headerLayout(settings), true);
   return (items, { test, now }) => {
     // Delivery ids are never reused. Test sends all have 0, and differ by their event's id.
     const digest = hash("sha256", `${webhookId} ${items[0]?.event.id} ${items.map(({ id }) => id)}`).slice(0, 32);
-    const bodies = items.map(({ event, sequence }) => bodyText(settings, event, sequence, test));
+    const bodies = items.map(({ event, sequence }) => bodyText(options, event, sequence, test));
     return seal(BATCH_ID_PREFIX + digest, `[${bodies.join(",")}]`, now);
   };
 }
@@ -119,8 +119,8 @@ export function createRequestBuilder(options: RequestBuilderOptions): RequestBui
   const { names } = layout;
   const seal = createSealer(options, layout);
 
-  return (event, attempt) => {
-    const { headers, body } = seal(event.id, bodyText(settings, event, attempt.sequence, attempt.test), attempt.now);
+  return (event, attempt, rendered = bodyText(options, event, attempt.sequence, attempt.test)) => {
+    const { headers, body } = seal(event.id, rendered, attempt.now);
     if (names.id) headers.push(names.id, event.id);
     if (names.type) headers.push(names.type, sentType(settings, event, attempt.test));
     if (names.delivery) headers.push(names.delivery, String(attempt.deliveryId));

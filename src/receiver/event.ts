@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { withStandardNames } from "../protocol/cloudevents.js";
 import { formatMillis, parseMicros } from "../protocol/time.js";
 import type { NewEntry } from "./inbox/types.js";
 import { VerificationError } from "./verify/errors.js";
@@ -66,7 +67,7 @@ function findData(envelope: Record<string, unknown>): Facts["dataIn"] {
 
 /** Trusts only what is signed: the body, and the standard format's id. */
 export function readFacts({ json, signedId, raw, markedAsTest = false, describe }: Arrival): Facts {
-  const envelope = raw ? {} : members(json);
+  const envelope = raw ? {} : withStandardNames(members(json));
   const id = signedId ?? text(envelope.id);
   if (id === null || !ID.test(id)) {
     throw new VerificationError(

@@ -1,18 +1,13 @@
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { patternsMatching } from "../protocol/patterns.js";
 import type { WireEvent } from "../protocol/wire-body.js";
-import { compileFilter, type Filter, FilterSubject, type FilterTest, filterWork } from "./filter.js";
+import { type Filter, FilterSubject, filterWork } from "./filter.js";
 
-export interface Subscription {
+export interface Route {
   webhookId: number;
   events: string[];
   filter: Filter | null;
   ordering: Ordering;
-}
-
-export interface Route extends Subscription {
-  /** Made at its first use, so that a change to one webhook does not cost as much as all the org's filters. */
-  accepts?: FilterTest;
 }
 
 interface Subscribers {
@@ -32,11 +27,11 @@ export class Router {
   readonly #byType = new Map<string, Subscribers>();
   #remembered = 0;
 
-  constructor(subscriptions: Subscription[]) {
+  constructor(routes: Route[]) {
     let size = 0;
-    for (const [place, subscription] of subscriptions.entries()) {
-      const { events, filter } = subscription;
-      const entry = { route: { ...subscription }, place, work: filter ? filterWork(filter) : 0 };
+    for (const [place, route] of routes.entries()) {
+      const { events, filter } = route;
+      const entry = { route, place, work: filter ? filterWork(filter) : 0 };
       for (const pattern of events)
         if (!this.#byPattern.get(pattern)?.push(entry)) this.#byPattern.set(pattern, [entry]);
       size += Math.ceil(events.length / 10 + entry.work);
@@ -48,10 +43,7 @@ export class Router {
     const { routes, work } = this.subscribedTo(event.type);
     if (work === 0) return routes;
     const subject = new FilterSubject(event);
-    return routes.filter((route) => {
-      route.accepts ??= compileFilter(route.filter ?? {});
-      return route.accepts(subject);
-    });
+    return routes.filter(({ filter }) => !filter || subject.passes(filter));
   }
 
   /** About how many microseconds the filters may take in `route`. They cost that even if none accepts the event. */

@@ -4,9 +4,10 @@ import { invalidField, Problem } from "../protocol/problem.js";
 import type { SigningKey, SigningKeys } from "../protocol/secrets.js";
 import { wireSettingsProblem } from "../protocol/wire-problems.js";
 import { isBareFormat } from "../protocol/wire-settings.js";
-import { compileFilter } from "./filter.js";
+import { checkFilter } from "./filter.js";
 import { originOf, REDACTED } from "./redaction.js";
 import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
+import { checkTemplate } from "./template/template.js";
 
 /** Publishing holds the filters of all an org's webhooks in memory. */
 export const MOST_FILTER_BYTES = 64 * 1024;
@@ -40,6 +41,7 @@ export const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
   description: null,
   payload: "full",
   format: "standard",
+  template: null,
   header_prefix: null,
   ordering: "strict",
   max_in_flight: 16,
@@ -96,7 +98,7 @@ export const isUsableUid = (uid: string) => uid !== "events" && !uid.startsWith(
 function checkConfig({ settings, secrets }: WebhookConfig): void {
   if (Buffer.byteLength(JSON.stringify(settings.filter)) > MOST_FILTER_BYTES)
     throw invalidField("filter", `is larger than ${MOST_FILTER_BYTES} bytes as JSON. Shorten its lists.`);
-  if (settings.filter) compileFilter(settings.filter);
+  if (settings.filter) checkFilter(settings.filter);
   if (settings.retry_schedule && !parseSchedule(settings.retry_schedule))
     throw invalidField("retry_schedule", SCHEDULE_RULE);
   if ((settings.legacy_signature as unknown) === true)
@@ -113,6 +115,11 @@ function checkConfig({ settings, secrets }: WebhookConfig): void {
     throw invalidField(
       "batch",
       `cannot go with format ${settings.format}, whose bodies have no ids to tell repeats by. Choose another format, or set batch to null.`,
+    );
+  if (settings.template && settings.batch)
+    throw invalidField(
+      "template",
+      "cannot go with `batch`, since it makes a body of one event. Set one of them to null.",
     );
   const wrong = wireSettingsProblem(settings, secrets.headers, secrets.keys.current);
   if (wrong) throw new Problem("invalid_field", wrong.detail, wrong.field);
@@ -133,5 +140,6 @@ export function applyChanges(config: WebhookConfig, changes: ConfigChanges): Web
   };
   const changed = { settings, secrets: { ...config.secrets, target, headers } };
   checkConfig(changed);
+  if (changes.template) checkTemplate(changes.template);
   return changed;
 }

@@ -1,20 +1,28 @@
 import type { Clock } from "../delivery/clock.js";
 import type { OpenDestination } from "../delivery/destinations/destination.js";
+import { renderFairly } from "../delivery/destinations/template-renderer.js";
 import type { AddressGuard } from "../delivery/network/address-guard.js";
 import { parseTargetUrl } from "../delivery/network/target-url.js";
 import type { Org } from "../protocol/api/orgs.js";
+import type { TemplatePreview } from "../protocol/api/templates.js";
 import type { WebhookDefaults } from "../protocol/api/webhook-defaults.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import type { TestResult, WebhookInput, WebhookPatch } from "../protocol/api/webhooks.js";
 import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
+import { contentTypeOf, TEMPLATE_LIMITS, type Template } from "../protocol/template.js";
+import type { WireEvent } from "../protocol/wire-body.js";
 import { secretWarnings } from "../protocol/wire-warnings.js";
 import { newEventId } from "../rules/event-identity.js";
+import { checkTemplate } from "../rules/template/template.js";
 import { applyChanges, DEFAULT_SETTINGS, defaultConfig } from "../rules/webhook-config.js";
 import type { DestinationConfig, WebhookRef } from "../store/rows/webhook-rows.js";
 import type { CallContext, ResultOf, Store } from "../store/store.js";
 import { createRateLimit } from "./rate-limit.js";
+
+/** An event that the caller has made up, and that is never stored. */
+type OwnEvent = Pick<WireEvent, "type" | "data">;
 
 export interface WebhookServiceOptions {
   store: Store;
@@ -29,6 +37,10 @@ export interface WebhookServiceOptions {
 /** The calls on webhooks that reach outside the store: to look up an address, or to send a test. */
 export class WebhookService {
   readonly #limitTests = createRateLimit(LIMITS.testSendsPerSecond, "test sends a second for each org");
+  readonly #limitPreviews = createRateLimit(
+    TEMPLATE_LIMITS.previewsPerSecond,
+    "template previews a second for each org",
+  );
 
   constructor(private readonly options: WebhookServiceOptions) {}
 
@@ -70,8 +82,19 @@ export class WebhookService {
     return store.run("updateWebhook", { ...ref, changes: { ...settings, target }, active, warnings }, context);
   }
 
-  test(ref: WebhookRef, event: { type: string; data: string }, context: CallContext): Promise<TestResult> {
+  test(ref: WebhookRef, event: OwnEvent, context: CallContext): Promise<TestResult> {
     return this.#once(context, async () => this.#sendTest(await this.options.store.run("readDestination", ref), event));
+  }
+
+  /** Renders as a delivery would, and sends nothing. A string is the id of a stored event. */
+  async previewTemplate(orgId: number, template: Template, given: string | OwnEvent): Promise<TemplatePreview> {
+    this.#limitPreviews(orgId);
+    checkTemplate(template);
+    const { store } = this.options;
+    const event =
+      typeof given === "string" ? await store.run("getEvent", { orgId, id: given }) : this.#ownEvent(orgId, given);
+    const rendered = await renderFairly({ template, event });
+    return { ok: "body" in rendered, content_type: contentTypeOf(template), body: null, error: null, ...rendered };
   }
 
   /** For what no transaction can undo: the idempotency key is claimed before it, and given its answer after. */
@@ -88,21 +111,12 @@ export class WebhookService {
     return answer;
   }
 
-  async #sendTest(config: DestinationConfig, { type, data }: { type: string; data: string }): Promise<TestResult> {
-    const { clock, openDestination, apiVersion } = this.options;
+  async #sendTest(config: DestinationConfig, given: OwnEvent): Promise<TestResult> {
+    const { clock, openDestination } = this.options;
     const { orgId, settings } = config;
     this.#limitTests(orgId);
     const now = clock.now();
-    const event = {
-      id: newEventId(now * 1000),
-      type,
-      createdAt: now * 1000,
-      orgId,
-      apiVersion,
-      objectType: null,
-      objectId: null,
-      data,
-    };
+    const event = this.#ownEvent(orgId, given);
     const answer = await openDestination(config).send({
       deliveries: [{ id: 0, position: 0, sequence: 0, attempts: 0, event }],
       ordering: settings.ordering,
@@ -116,6 +130,12 @@ export class WebhookService {
       response_body: answer.statusCode === null ? null : answer.responseBody,
       error: answer.error,
     };
+  }
+
+  #ownEvent(orgId: number, { type, data }: OwnEvent): WireEvent {
+    const { clock, apiVersion } = this.options;
+    const createdAt = clock.now() * 1000;
+    return { id: newEventId(createdAt), type, createdAt, orgId, apiVersion, objectType: null, objectId: null, data };
   }
 
   async #checkUrl(org: Org, url: string) {

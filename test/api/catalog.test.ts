@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "#dist/protocol/limits";
+import { MOST_SETTINGS_BYTES } from "#dist/store/webhooks/settings-quota";
 import { STORES } from "../support/test-server.js";
-import { addWebhook, feedOf, invalid, readAll, refusal, shareServer, times } from "./harness.js";
+import { addWebhook, feedOf, IDLE_URL, invalid, readAll, refusal, shareServer, times } from "./harness.js";
 
 const CATALOG = "/v1/webhooks/events";
 const namesIn = async (api, prefix: string) =>
@@ -88,6 +89,17 @@ describe.each(STORES)("on %s", (store) => {
     expect((await batch(1, 2)).status).toBe(202);
     expect((await feedOf(org)).map(({ data }) => data.p7)).toEqual([1, 2]);
     await server.api.delete("/v1/event-types/wide");
+  });
+
+  test("an org's filters have a size in all, past which small webhooks still fit", async () => {
+    const org = await server.newOrg();
+    const large = { url: IDLE_URL, events: ["none"], filter: { "data.text": "x".repeat(64_000) } };
+    for (let count = 1; count < MOST_SETTINGS_BYTES / 64_400 - 1; count++) await addWebhook(org, large);
+    const answers = [];
+    for (const _ of times(3, Number)) answers.push(await org.request("POST", "/v1/webhooks", large));
+    expect([answers[0].status, answers[2]]).toMatchObject([201, refusal(422, "limit_reached", "4 MiB")]);
+    const { id } = await addWebhook(org);
+    expect((await org.request("PATCH", `/v1/webhooks/${id}`, large)).body.code).toBe("limit_reached");
   });
 
   test("an org that fills its catalog leaves room in the others'", async () => {

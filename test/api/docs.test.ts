@@ -7,8 +7,10 @@ import { SCOPES_OF_ROLE } from "#dist/protocol/access";
 import { WebhookInput, WebhookPatch } from "#dist/protocol/api/webhooks";
 import { LIMITS } from "#dist/protocol/limits";
 import { PROBLEM_CODES, Problem } from "#dist/protocol/problem";
+import { TEMPLATE_LIMITS } from "#dist/protocol/template";
 import { MOST_FILTER_BYTES } from "#dist/rules/webhook-config";
 import { SETTINGS_HELP, variableOf } from "#dist/server/setting-names";
+import { MOST_SETTINGS_BYTES } from "#dist/store/webhooks/settings-quota";
 import { OPERATOR_KEY } from "../support/api.js";
 import { programs } from "../support/programs.js";
 import { startSink } from "../support/sink.js";
@@ -84,6 +86,12 @@ test("limits.md has every limit, with its value", () => {
     urlLength: "Characters in a URL",
     patternsPerWebhook: "Patterns in a webhook",
     filterConditions: "Conditions in a filter",
+    templateLength: "Characters in a template",
+    renderedBytes: "A rendered body, or any one value made for it",
+    templateSteps: "Steps in one rendering",
+    templateMemory: "Values made in one rendering, in all",
+    templateSeconds: "Seconds for one rendering",
+    previewsPerSecond: "Template previews a second in an org",
     maxInFlight: "max_in_flight",
     loggedAttempts: "Attempts in a delivery's log",
     requestsPerSecond: "Requests a second with an org's key",
@@ -94,7 +102,10 @@ test("limits.md has every limit, with its value", () => {
   const amount = (text: string) =>
     Number.parseInt(text.replaceAll(",", ""), 10) * ({ KiB: 2 ** 10, MiB: 2 ** 20 }[text.slice(-3)] ?? 1);
   expect(Object.fromEntries(rows("limits", "What").map(([what, most]) => [what, amount(most)]))).toEqual({
-    ...Object.fromEntries(Object.entries(LIMITS).map(([name, most]) => [names[name] ?? name, most])),
+    ...Object.fromEntries(
+      Object.entries({ ...LIMITS, ...TEMPLATE_LIMITS }).map(([name, most]) => [names[name] ?? name, most]),
+    ),
+    "The settings of all an org's webhooks, as JSON": MOST_SETTINGS_BYTES,
     "A filter, as JSON": MOST_FILTER_BYTES,
     "Custom headers": WebhookInput.properties.headers.maxProperties,
     "A request's URL and headers": maxHeaderSize,

@@ -36,6 +36,8 @@ it("has a call for every operation, which the server accepts", async () => {
   expect((await client.webhooks.update(id, { uid: "tour" })).uid).toBe("tour");
   expect((await client.webhooks.test("tour", { data: jsonText(EXACT) })).ok).toBe(true);
   expect(app.seen[0]!.body).toContain(EXACT);
+  const template = { body: "{{ data | json }}" };
+  expect((await client.webhooks.previewTemplate({ template, data: jsonText(EXACT) })).body).toBe(EXACT);
   await client.webhooks.rotateSecret(id);
   expect((await client.webhooks.revokePreviousSecret(id)).previous_secret_expires_at).toBeNull();
   await client.webhooks.pause(id);

@@ -54,4 +54,28 @@ export function catalogTests(stage: Stage) {
     await heading(page, "Catalog");
     await link(page, "orders/create").waitFor({ state: "detached" });
   });
+
+  test("a template starts from a chat's, is previewed on a real event, and is saved", async () => {
+    const org = await stage.newOrg("Templates");
+    await org.api.events.publish({ type: "note.written", data: { note: "<!channel> hello" } });
+    const { id } = await org.api.webhooks.create({ url: stage.endpoint().url, events: ["note.*"] });
+    const page = await stage.openPage({ refusals: [422] });
+    await page.goto(await org.link());
+    await link(page, "Webhooks").waitFor();
+    await page.evaluate(`location.hash = "/webhooks/${id}/edit"`);
+    await page.getByRole("button", { name: /^Template/ }).click();
+    await button(page, "Slack").click();
+    const preview = page.getByRole("figure", { name: "preview" });
+    await sees(preview, "&lt;!channel&gt; hello");
+
+    const field = page.getByLabel("Body template");
+    await field.fill("{\n{% nope %}");
+    await sees(page, /line 2: tag "nope" not found/);
+    await field.fill('{"text": {{ data.note }}}');
+    await sees(page, /line 1: text stands outside quotes/);
+    await field.fill('{"text": {{ data.note | json }}}');
+    await sees(preview, "<!channel> hello");
+    await button(page, "Save changes").click();
+    await expect.poll(async () => (await org.api.webhooks.get(id)).template?.body).toContain("data.note | json");
+  });
 }

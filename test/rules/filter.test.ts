@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compileFilter, FilterSubject } from "#dist/rules/filter";
+import { checkFilter, FilterSubject } from "#dist/rules/filter";
 
 const EVENT = {
   id: "e",
@@ -11,8 +11,10 @@ const EVENT = {
   objectType: "card",
   objectId: "7",
 };
-const passes = (filter: object, data: unknown) =>
-  compileFilter(filter)(new FilterSubject({ ...EVENT, data: JSON.stringify(data) }));
+const passes = (filter: object, data: unknown) => {
+  checkFilter(filter);
+  return new FilterSubject({ ...EVENT, data: JSON.stringify(data) }).passes(filter);
+};
 
 test.each([
   [{}, true],
@@ -62,7 +64,7 @@ test.each([
   [{ data: { $exists: "yes" } }, "filter.data.$exists"],
   [{ data: { $gt: null } }, "filter.data.$gt"],
 ])("%j is refused", (filter, field) => {
-  expect(() => compileFilter(filter)).toThrow(expect.objectContaining({ code: "invalid_field", field }));
+  expect(() => checkFilter(filter)).toThrow(expect.objectContaining({ code: "invalid_field", field }));
 });
 
 test("any filter is either refused by its field, or answers for any data", () => {

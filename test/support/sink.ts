@@ -21,7 +21,13 @@ export async function startSink(answer: (request: Received) => Reply | Promise<R
   const server = createServer(async (request, response) => {
     const body = await text(request).catch(() => undefined);
     if (body === undefined) return;
-    const one = { path: request.url!, headers: request.headers, text: body, body: JSON.parse(body) };
+    const isForm = request.headers["content-type"] === "application/x-www-form-urlencoded";
+    const one = {
+      path: request.url!,
+      headers: request.headers,
+      text: body,
+      body: isForm ? undefined : JSON.parse(body),
+    };
     received.push(one);
     const answering = sink.answer(one);
     arrivals.emit("arrival");

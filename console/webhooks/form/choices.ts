@@ -16,6 +16,7 @@ export const FORMAT_CHOICES = [
   { value: "compact", label: "Compact: id, type, time and data" },
   { value: "raw", label: "Raw: the data alone" },
   { value: "svix", label: "Svix: the data alone, with svix-* headers" },
+  { value: "cloudevents", label: "CloudEvents 1.0, in structured mode" },
 ];
 
 export const PAYLOAD_CHOICES = [

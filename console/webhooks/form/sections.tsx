@@ -8,6 +8,7 @@ import { SecretInput } from "../../ui/secret-input.js";
 import { BatchFields } from "./batch-fields.js";
 import { FORMAT_CHOICES, ORDERING_CHOICES, PAYLOAD_CHOICES, SCHEME_CHOICES } from "./choices.js";
 import { MigrationFields } from "./migration-fields.js";
+import { TemplateFields } from "./template-fields.js";
 import type { FieldsProps } from "./values.js";
 
 function FilterFields({ form }: FieldsProps) {
@@ -130,6 +131,12 @@ export const SECTIONS = [
     summary: "Parallel delivery, rate limit and retries",
     fields: ["ordering", "max_in_flight", "rate_limit", "retry_schedule"],
     Fields: PaceFields,
+  },
+  {
+    title: "Template",
+    summary: "A body of your own, such as a chat message",
+    fields: ["template"],
+    Fields: TemplateFields,
   },
   { title: "Batches", summary: "Send many events in one request", fields: ["batch"], Fields: BatchFields },
   {

@@ -27,6 +27,10 @@ export function toValues(webhook: Partial<Webhook | WebhookInput> = {}) {
     rate_limit: String(webhook.rate_limit ?? ""),
     retry_schedule: [webhook.retry_schedule ?? []].flat().join(", "),
     format,
+    template: {
+      body: webhook.template?.body ?? "",
+      content_type: webhook.template?.content_type ?? "application/json",
+    },
     payload: webhook.payload ?? "full",
     headers: Object.entries(webhook.headers ?? {}).map(([name, value]) => ({ key: name, name, value })),
     signature_scheme: webhook.signature_scheme ?? "hmac",
@@ -56,6 +60,8 @@ function toBatch(typed: Values["batch"]) {
   return max_events === undefined ? null : { max_events, max_bytes: parseOptionalNumber(typed.max_bytes) };
 }
 
+export const toTemplate = (typed: Values["template"]) => (typed.body.trim() ? typed : null);
+
 function toSettings(values: Values) {
   const { legacy_mode, legacy_signature } = values;
   return {
@@ -69,6 +75,7 @@ function toSettings(values: Values) {
     rate_limit: parseOptionalNumber(values.rate_limit) ?? null,
     retry_schedule: values.retry_schedule.trim() || null,
     format: values.format,
+    template: toTemplate(values.template),
     payload: values.payload,
     headers: objectOrNull(values.headers.filter((row) => row.name || row.value).map((row) => [row.name, row.value])),
     uid: values.uid.trim() || null,

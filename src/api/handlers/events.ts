@@ -1,6 +1,7 @@
 import type { eventOperations, Published } from "../../protocol/api/events.js";
 import type { Org } from "../../protocol/api/orgs.js";
 import { invalidField } from "../../protocol/problem.js";
+import { feedEventText } from "../../protocol/wire-body.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { type Handlers, JsonText } from "../call.js";
 import { BATCH_LEVEL, inexactNumber, SINGLE_LEVEL, toDrafts } from "../event-drafts.js";
@@ -43,7 +44,8 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
     return JsonText.ofPage(await store.run("readFeed", page));
   },
 
-  getEvent: async ({ store, org, params }) => new JsonText(await store.run("getEvent", { orgId: org.id, ...params })),
+  getEvent: async ({ store, org, params }) =>
+    new JsonText(feedEventText(await store.run("getEvent", { orgId: org.id, ...params }))),
   listEventDeliveries: ({ services, store, org, params, query }) =>
     services.inFlight.markPage(store.run("listEventDeliveries", { orgId: org.id, ...params, ...query })),
 

@@ -46,7 +46,7 @@ const toComponent: Convert<unknown> = (given, context) => {
   return { ...(referred && reference(referred)), ...Object.fromEntries(members) };
 };
 
-function operationOf(entry: CatalogEntry, dataName: string, { body, headers }: Envelope) {
+function operationOf(entry: CatalogEntry, dataName: string, { mediaType, body, headers }: Envelope) {
   const data = { ...reference(dataName), examples: entry.example_text ? [parseExact(entry.example_text)] : undefined };
   const type = { type: "string", const: entry.name };
   // Left open, since receivers are told to expect new fields.
@@ -59,7 +59,7 @@ function operationOf(entry: CatalogEntry, dataName: string, { body, headers }: E
     description: entry.description ?? undefined,
     deprecated: entry.deprecated || undefined,
     parameters: headers.map((header) => ({ $ref: `#/components/parameters/${header.name}` })),
-    requestBody: { required: true, content: { [body?.contentMediaType ?? "application/json"]: { schema } } },
+    requestBody: { required: true, content: { [mediaType]: { schema } } },
     responses: DELIVERY_ANSWERS,
   };
 }

@@ -68,6 +68,7 @@ export const listenCommand = clientCommand("listen")
       const { settings, key, shownSecret } = signing(options);
       const wire: RequestBuilderOptions = {
         webhookId: "wh_listen",
+        org: options.format === "cloudevents" ? (await client.me()).org?.uid : undefined,
         settings,
         keys: { current: key },
         headers: target.authorization ? { Authorization: target.authorization } : {},

@@ -1,12 +1,14 @@
 import { Option } from "commander";
 import type { JsonText, Webhook, WebhookInput, WebhookStatus } from "../../client/index.js";
 import { LIMITS } from "../../protocol/limits.js";
+import type { Template } from "../../protocol/template.js";
 import { decimalNumber, jsonAsWritten, wholeNumber } from "../arguments.js";
 import { confirm, yesOption } from "../confirm.js";
 import { clientCommand, type WithShared, withClient } from "../connection.js";
 import { describeAnswer } from "../delivery-view.js";
 import { type Columns, type OutputOptions, printList, printOutcome, printRecord } from "../output.js";
-import { note, plural } from "../terminal.js";
+import { TEMPLATE_HELP, templateArgument } from "../template-argument.js";
+import { note, plural, print } from "../terminal.js";
 import { addSettingOptions, settingsFrom, signatureSchemeOption } from "../webhook-options.js";
 
 type Scheme = Webhook["signature_scheme"];
@@ -101,6 +103,20 @@ onWebhook("test", "send a test event now; exits with 1 unless the receiver takes
       const result = await client.webhooks.test(id, { type, data });
       printRecord(result, options);
       if (!result.ok) throw new Error(`The receiver did not take the test event: ${describeAnswer(result)}`);
+    }),
+  );
+
+webhooksCommand
+  .command("preview")
+  .description("print the body that a template makes of an event; exits with 1 if it fails")
+  .argument("<template>", TEMPLATE_HELP, templateArgument)
+  .argument("[event]", "its id; by default an empty test event")
+  .action(
+    withClient(async (client, options, template: Template, event_id?: string) => {
+      const preview = await client.webhooks.previewTemplate({ template, event_id });
+      if (options.json) printRecord(preview, options);
+      else if (preview.body !== null) print(...preview.body.replaceAll("\t", " ").trimEnd().split(/\r?\n/));
+      if (preview.error) throw new Error(preview.error);
     }),
   );
 

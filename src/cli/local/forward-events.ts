@@ -68,7 +68,7 @@ async function* inGroups(events: AsyncIterable<EventOf>, { wire, batch = 1 }: Fo
     const { done, value } = await coming;
     if (done) return;
     const event = toWireEvent(value);
-    const size = Buffer.byteLength(bodyText(wire.settings, event, sequence, false)) + ",".length;
+    const size = Buffer.byteLength(bodyText(wire, event, sequence, false)) + ",".length;
     if (group.length > 0 && bytes + size > LIMITS.deliveryBatchBytes) yield group.splice(0);
     bytes = (group.length === 0 ? "[".length : bytes) + size;
     if (group.push({ id: sequence, sequence, event }) === batch) yield group.splice(0);

@@ -6,12 +6,10 @@ import type { DestinationConfig } from "../../store/rows/webhook-rows.js";
 import type { Deliveries } from "./attempt.js";
 import type { LaneBuffer } from "./lane-buffer.js";
 
-type Settings = DestinationConfig["settings"];
-
 /** What a delivery adds to a batch's body, with the comma or bracket after it. */
-function bytesInBody(settings: Settings, { event, sequence, size }: QueuedDelivery): number {
-  const unread = event.data === "" && settings.payload !== "thin" ? size : 0;
-  return Buffer.byteLength(bodyText(settings, event, sequence, false)) + unread + 1;
+function bytesInBody(config: DestinationConfig, { event, sequence, size }: QueuedDelivery): number {
+  const unread = event.data === "" && config.settings.payload !== "thin" ? size : 0;
+  return Buffer.byteLength(bodyText(config, event, sequence, false)) + unread + 1;
 }
 
 /** A retry goes alone so that its result is its own: others neither fail with it nor make it fail. */
@@ -22,7 +20,7 @@ const goesAlone = ({ isRetry, redeliveryId }: QueuedDelivery) => isRetry || rede
  * doubles with each success, which closes in on an event that the receiver cannot take.
  */
 export class Batcher {
-  #settings: Settings | undefined;
+  #config: DestinationConfig | undefined;
   /** What the sizes below were learned of. They say nothing of another URL or other bounds. */
   #learnedOf = "";
   #size = 1;
@@ -30,7 +28,7 @@ export class Batcher {
 
   /** The most that an attempt may ever carry. */
   get maxEvents(): number {
-    return this.#settings?.batch?.max_events ?? 1;
+    return this.#config?.settings.batch?.max_events ?? 1;
   }
 
   /** The most that the next attempt may carry. */
@@ -38,8 +36,9 @@ export class Batcher {
     return this.#size;
   }
 
-  configure({ settings, secrets }: DestinationConfig): void {
-    this.#settings = settings;
+  configure(config: DestinationConfig): void {
+    const { settings, secrets } = config;
+    this.#config = config;
     const subject = JSON.stringify([secrets.target.url, settings.batch]);
     if (subject === this.#learnedOf) return;
     this.#learnedOf = subject;
@@ -61,7 +60,7 @@ export class Batcher {
   #countFitting(waiting: readonly QueuedDelivery[]): number {
     let [count, bodyBytes, dataBytes] = [0, "[".length, 0];
     for (const delivery of waiting) {
-      bodyBytes += bytesInBody(this.#settings as Settings, delivery);
+      bodyBytes += bytesInBody(this.#config as DestinationConfig, delivery);
       // A thin body is small, but its events' data is in memory all the same.
       dataBytes += delivery.size;
       if (bodyBytes > this.#maxBytes || dataBytes > LIMITS.deliveryBatchBytes || goesAlone(delivery)) break;
@@ -77,7 +76,7 @@ export class Batcher {
     else {
       this.#size = Math.min(this.#size, Math.floor(sent.length / 2));
       // It is the bytes that are remembered. A count, halved down to one by a single large event, would stay there.
-      const bytes = sent.reduce((sum, delivery) => sum + bytesInBody(this.#settings as Settings, delivery), 0);
+      const bytes = sent.reduce((sum, delivery) => sum + bytesInBody(this.#config as DestinationConfig, delivery), 0);
       this.#maxBytes = Math.min(this.#maxBytes, "[".length + Math.ceil(bytes / 2));
     }
   }

@@ -4,12 +4,13 @@ import { eventTypeOperations } from "./event-types.js";
 import { eventOperations } from "./events.js";
 import { keyOperations } from "./keys.js";
 import { orgOperations } from "./orgs.js";
+import { templateOperations } from "./templates.js";
 import { webhookOperations } from "./webhooks.js";
 
 export const operationsByTag = {
   Events: eventOperations,
   Catalog: eventTypeOperations,
-  Webhooks: webhookOperations,
+  Webhooks: { ...webhookOperations, ...templateOperations },
   Deliveries: deliveryOperations,
   Orgs: orgOperations,
   Keys: keyOperations,
@@ -20,6 +21,7 @@ export const operations = {
   ...eventOperations,
   ...eventTypeOperations,
   ...webhookOperations,
+  ...templateOperations,
   ...deliveryOperations,
   ...orgOperations,
   ...keyOperations,

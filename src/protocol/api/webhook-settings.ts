@@ -2,6 +2,7 @@ import { type Static, Type } from "@sinclair/typebox";
 import { LIMITS } from "../limits.js";
 import { HMAC_ALGORITHMS, WIRE_FORMATS } from "../wire-settings.js";
 import { Exact, Name, Nullable, OneOf, Pattern, Uid } from "./common.js";
+import { TemplateSetting } from "./templates.js";
 
 export const ORDERINGS = ["strict", "per_object", "none"] as const;
 export type Ordering = (typeof ORDERINGS)[number];
@@ -46,6 +47,7 @@ export const WebhookSettings = Exact({
   description: Nullable(Type.String({ maxLength: 1024 })),
   payload: OneOf(["full", "thin"]),
   format: OneOf(WIRE_FORMATS),
+  template: Nullable(TemplateSetting, { description: "A body of your own, in place of the format's." }),
   header_prefix: Nullable(Name(), { description: "`null` takes the format's default." }),
   ordering: OneOf(ORDERINGS, { description: "A change applies once the earlier backlog has drained." }),
   max_in_flight: Type.Integer({ minimum: 1, maximum: LIMITS.maxInFlight, description: "In the parallel orderings." }),

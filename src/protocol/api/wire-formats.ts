@@ -1,4 +1,5 @@
 import { Type } from "@sinclair/typebox";
+import { CLOUDEVENT_TYPE } from "../cloudevents.js";
 import { Exact, OneOf, Time } from "./common.js";
 import { FeedEvent } from "./events.js";
 
@@ -77,7 +78,35 @@ export const DELIVERY_FORMATS = {
     }),
     body: data,
   },
+  cloudevents: {
+    summary: "A delivery as a CloudEvent, in structured mode",
+    headers: standardHeaders,
+    contentType: CLOUDEVENT_TYPE,
+    body: Exact(
+      {
+        specversion: Type.Literal("1.0"),
+        id,
+        source: Type.String({ description: "`/orgs/` and the org's uid." }),
+        type,
+        time: Time,
+        subject: Type.Optional(Type.String({ description: "The id of the event's object." })),
+        subjecttype: Type.Optional(Type.String({ description: "The type of the event's object." })),
+        orgid: org_id,
+        apiversion: api_version,
+        sequence: Type.String({ description: "16 digits." }),
+        test: Type.Optional(Type.Literal(true)),
+        payload: Type.Optional(Type.Literal("thin")),
+        datacontenttype: Type.Optional(Type.Literal("application/json")),
+        data: Type.Optional(data),
+      },
+      { title: "CloudEventDelivery" },
+    ),
+  },
 };
+
+/** The type of a format's body. */
+export const mediaTypeOf = (format: object) =>
+  "contentType" in format ? String(format.contentType).replace(/;.*/, "") : "application/json";
 
 export const DELIVERY_ANSWERS = {
   "2XX": { description: "Received." },

@@ -2,8 +2,8 @@ import type { Page } from "../../protocol/api/common.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { matchesAnyPattern } from "../../protocol/patterns.js";
 import { Problem } from "../../protocol/problem.js";
-import { feedEventText } from "../../protocol/wire-body.js";
-import { compileFilter, FilterSubject } from "../../rules/filter.js";
+import { feedEventText, type WireEvent } from "../../protocol/wire-body.js";
+import { FilterSubject } from "../../rules/filter.js";
 import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../core/paging.js";
 import type { EarlierGeneration } from "../core/skip-ahead.js";
 import { isIn, type Transaction } from "../core/transaction.js";
@@ -86,7 +86,7 @@ async function readFilters(tx: Transaction, { orgId, types, objectType, objectId
       (objectId === undefined || event.object_id === objectId) &&
       (objectType === undefined || event.object_type === objectType) &&
       patternLists.every((patterns) => matchesAnyPattern(patterns, event.type)),
-    accepts: webhook?.settings.filter ? compileFilter(webhook.settings.filter) : undefined,
+    filter: webhook?.settings.filter,
   };
 }
 
@@ -117,18 +117,18 @@ async function loadEvents(tx: Transaction, headers: EventHeader[], acrossOrgs: b
 
 /** Fills a page from the stretch, and moves `stretch.from` past all that it has dealt with. */
 async function scan(tx: Transaction, query: FeedQuery, stretch: Stretch): Promise<{ texts: string[]; more: boolean }> {
-  const { indexKeySets, matches, accepts } = await readFilters(tx, query);
+  const { indexKeySets, matches, filter } = await readFilters(tx, query);
   const limit = query.limit ?? DEFAULT_PAGE_SIZE;
   const texts: string[] = [];
   let bytesLeft = LIMITS.pageBytes;
   for (let count = limit + 1, seen = 0; seen < MOST_PASSED_OVER + limit; seen += count, count = LIMITS.pageItems) {
     const candidates = await readCandidates(tx, stretch, indexKeySets, count);
     const matching = candidates.filter(matches);
-    const wanted = accepts ? matching : matching.slice(0, limit - texts.length);
+    const wanted = filter ? matching : matching.slice(0, limit - texts.length);
     const fitting = bytesLeft > 0 ? takeFitting(wanted, bytesLeft, (event) => event.size) : [];
     for (const { event, org } of await loadEvents(tx, fitting, query.orgId === undefined)) {
       bytesLeft -= event.data.length;
-      if (accepts && !accepts(new FilterSubject(event))) continue;
+      if (filter && !new FilterSubject(event).passes(filter)) continue;
       if (texts.length === limit) return { texts, more: true };
       const text = feedEventText(event);
       texts.push(org ? `{"org":${JSON.stringify(org)},${text.slice(1)}` : text);
@@ -175,7 +175,7 @@ export async function readFeed(tx: Transaction, query: FeedQuery): Promise<Page<
 }
 
 /** Gives the event as the feed's JSON text. */
-export async function getEvent(tx: Transaction, { orgId, id }: { orgId: number; id: string }): Promise<string> {
+export async function getEvent(tx: Transaction, { orgId, id }: { orgId: number; id: string }): Promise<WireEvent> {
   const event = await requireEvent(tx, orgId, id);
-  return feedEventText(toWireEvent(event, (await readEventData(tx, event)) ?? "null"));
+  return toWireEvent(event, (await readEventData(tx, event)) ?? "null");
 }

@@ -1,6 +1,4 @@
-import { once } from "node:events";
-import { Worker } from "node:worker_threads";
-import { FairPool } from "../../fairness/fair-pool.js";
+import { OrgThreads } from "../../fairness/org-threads.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { Problem } from "../../protocol/problem.js";
 import type { EventDraft } from "../../rules/event-identity.js";
@@ -27,49 +25,28 @@ export class Unchecked extends Error {
   }
 }
 
-const MOST_THREADS = 4;
-const IDLE_MS = 10_000;
 const MOST_WAITING_BYTES = 3 * LIMITS.batchBytes;
 /** Counted for each job beside its texts. */
 const JOB_OVERHEAD_BYTES = 16 * 1024;
 
-const threads = new FairPool(MOST_THREADS);
-const idle = new Map<Worker, NodeJS.Timeout>();
-/** Each org's jobs run one after another, so that it holds one thread at most. */
-const queues = new Map<number, { last: Promise<unknown>; bytes: number }>();
+const threads = new OrgThreads<CheckJob, (Fault | null)[]>(new URL("./schema-worker.js", import.meta.url));
+const waitingBytesOf = new Map<number, number>();
 let waitingBytes = 0;
 
-async function runOnThread(job: CheckJob): Promise<(Fault | null)[]> {
-  const [worker = new Worker(new URL("./schema-worker.js", import.meta.url))] = idle.keys();
-  clearTimeout(idle.get(worker));
-  idle.delete(worker);
-  worker.ref();
-  worker.postMessage(job);
-  const [faults] = await once(worker, "message");
-  worker.unref();
-  idle.set(worker, setTimeout(() => idle.delete(worker) && worker.terminate(), IDLE_MS).unref());
-  return faults;
+function countWaiting(orgId: number, bytes: number): void {
+  const ofOrg = (waitingBytesOf.get(orgId) ?? 0) + bytes;
+  waitingBytes += bytes;
+  if (ofOrg > 0) waitingBytesOf.set(orgId, ofOrg);
+  else waitingBytesOf.delete(orgId);
 }
 
 /** Gives each text's fault or null, up to the first fault. Jobs that are for no org give 0 as `orgId`. */
 export async function checkOnThread(orgId: number, job: CheckJob): Promise<(Fault | null)[]> {
   const bytes = job.data.reduce((sum, text) => sum + text.length, job.schema.length + JOB_OVERHEAD_BYTES);
-  const queue = queues.get(orgId) ?? { last: Promise.resolve(), bytes: 0 };
-  if (queue.bytes > LIMITS.batchBytes || waitingBytes + bytes > MOST_WAITING_BYTES)
+  if ((waitingBytesOf.get(orgId) ?? 0) > LIMITS.batchBytes || waitingBytes + bytes > MOST_WAITING_BYTES)
     throw new Problem("overloaded", "Events are coming faster than their schemas can be checked. Try again shortly.");
-  const turn = queue.last.then(async () => {
-    await threads.acquire(orgId, 1);
-    return runOnThread(job).finally(() => threads.release(orgId, 1));
-  });
-  queues.set(orgId, Object.assign(queue, { last: turn.catch(() => {}), bytes: queue.bytes + bytes }));
-  waitingBytes += bytes;
-  try {
-    return await turn;
-  } finally {
-    waitingBytes -= bytes;
-    queue.bytes -= bytes;
-    if (queue.bytes === 0) queues.delete(orgId);
-  }
+  countWaiting(orgId, bytes);
+  return threads.run(orgId, () => job).finally(() => countWaiting(orgId, -bytes));
 }
 
 /** Fills in `checked` for the drafts of one type, up to the first with a fault. */

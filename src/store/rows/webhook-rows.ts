@@ -135,6 +135,8 @@ export async function showWebhookById(tx: Transaction, id: number): Promise<Webh
 export interface DestinationConfig {
   publicId: string;
   orgId: number;
+  /** The org's uid. */
+  org: string | undefined;
   allowPrivate: boolean;
   version: number;
   settings: VisibleSettings;
@@ -143,5 +145,13 @@ export interface DestinationConfig {
 
 export function toDestination(tx: Transaction, { row, settings }: ReturnType<typeof openWebhook>): DestinationConfig {
   const { public_id: publicId, org_id: orgId, version } = row;
-  return { publicId, orgId, allowPrivate: row.allow_private === 1, version, settings, secrets: openSecrets(tx, row) };
+  return {
+    publicId,
+    orgId,
+    org: row.org ?? undefined,
+    allowPrivate: row.allow_private === 1,
+    version,
+    settings,
+    secrets: openSecrets(tx, row),
+  };
 }

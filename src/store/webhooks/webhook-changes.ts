@@ -22,6 +22,7 @@ import {
   showWebhookById,
   type WebhookRef,
 } from "../rows/webhook-rows.js";
+import { requireRoomForSettings } from "./settings-quota.js";
 import { makeRetriesDue, resume, stop } from "./webhook-status.js";
 
 type WithWarnings = Webhook & { warnings: string[] };
@@ -92,6 +93,7 @@ export async function createWebhook(
     throw new Problem("limit_reached", `An org may have at most ${LIMITS.webhooksPerOrg} webhooks. Delete one first.`);
   }
   await requireFreeUid(tx, orgId, config.settings.uid);
+  await requireRoomForSettings(tx, orgId, config.settings);
   await checkEncryptionKey(tx.db, tx.cipher);
   const publicId = newPublicId("wh");
   const { id } = await tx.db
@@ -156,6 +158,7 @@ export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Pro
   const queueChanges = new QueueChanges(tx);
   if (fields.length > 0) {
     if (fields.includes("uid")) await requireFreeUid(tx, org.id, after.settings.uid);
+    await requireRoomForSettings(tx, org.id, after.settings, settings);
     await saveConfig(tx, queueChanges, webhook, after);
     await rerouteOrg(tx, org.id);
     if (fields.includes("ordering")) await closeSegment(tx, queue, settings.ordering);

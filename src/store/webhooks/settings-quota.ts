@@ -1,0 +1,32 @@
+import { sql } from "kysely";
+import { Problem } from "../../protocol/problem.js";
+import type { VisibleSettings } from "../../rules/webhook-config.js";
+import type { Transaction } from "../core/transaction.js";
+
+export const MOST_SETTINGS_BYTES = 4 * 1024 * 1024;
+/** Settings up to this size always fit, which spares the usual webhook the sum. */
+const SMALL_BYTES = 2048;
+
+const sizeOf = (settings: VisibleSettings) => Buffer.byteLength(JSON.stringify(settings));
+
+/** Publishing reads all of an org's settings after each change to one, so their sum is bounded. Call it under the lock. */
+export async function requireRoomForSettings(
+  tx: Transaction,
+  orgId: number,
+  settings: VisibleSettings,
+  before?: VisibleSettings,
+): Promise<void> {
+  const size = sizeOf(settings);
+  const growth = size - (before ? sizeOf(before) : 0);
+  if (size <= SMALL_BYTES || growth <= 0) return;
+  const { used } = await tx.db
+    .selectFrom("webhooks")
+    .select(sql<number>`coalesce(sum(octet_length(settings)), 0)`.as("used"))
+    .where("org_id", "=", orgId)
+    .executeTakeFirstOrThrow();
+  if (used + growth <= MOST_SETTINGS_BYTES) return;
+  throw new Problem(
+    "limit_reached",
+    `The settings of an org's webhooks may have ${MOST_SETTINGS_BYTES >> 20} MiB in all. Shorten their filters, patterns or templates.`,
+  );
+}
