@@ -13,6 +13,7 @@ import { listenCommand } from "./commands/listen.js";
 import { migrateCommand } from "./commands/migrate.js";
 import { orgsCommand } from "./commands/orgs.js";
 import { receiveCommand } from "./commands/receive.js";
+import { rejectedCommand } from "./commands/rejected.js";
 import { restoreCommand } from "./commands/restore.js";
 import { rotateEncryptionKeyCommand } from "./commands/rotate-encryption-key.js";
 import { sendCommand } from "./commands/send.js";
@@ -35,6 +36,7 @@ const program = new Command("inturn")
   .addCommand(receiveCommand)
   .addCommand(verifyCommand)
   .addCommand(eventsCommand)
+  .addCommand(rejectedCommand)
   .addCommand(webhooksCommand)
   .addCommand(deliveriesCommand)
   .addCommand(orgsCommand)
