@@ -5,7 +5,7 @@ import { Problem } from "../protocol/problem.js";
 
 /** An answer stays in memory until its caller has taken it, so an org's reads go only a few at a time. */
 const READS_PER_ORG = 2;
-const UNSENT_BYTES = 6 * LIMITS.pageBytes;
+const UNSENT_BYTES = 16 * LIMITS.pageBytes;
 /** An answer this small is soon in the system's hands. */
 const UNCOUNTED_BYTES = 64 * 1024;
 const STALLED_MS = 30_000;
@@ -32,6 +32,7 @@ export class OpenCalls {
   /** Oldest first. */
   readonly #unsent = new Map<ServerResponse, number>();
   #unsentBytes = 0;
+  readonly #cutOff = new WeakSet<ServerResponse>();
 
   admit(orgId: number, response: ServerResponse): void {
     const count = this.#countOfOrg.get(orgId) ?? 0;
@@ -47,7 +48,9 @@ export class OpenCalls {
 
   async takeTurnToRead(orgId: number, response: ServerResponse, signal: AbortSignal): Promise<void> {
     await this.#reads.acquire(orgId, 1, signal);
-    whenClosed(response, () => this.#reads.release(orgId, 1));
+    const release = () => this.#reads.release(orgId, 1);
+    // An org whose answer was cut off waits out the time that it had, or it would only ask for the next one sooner.
+    whenClosed(response, () => (this.#cutOff.has(response) ? setTimeout(release, STALLED_MS).unref() : release()));
   }
 
   /** Callers that leave large answers untaken lose them: after a while, or sooner if memory runs short. */
@@ -63,6 +66,7 @@ export class OpenCalls {
     for (const oldest of this.#unsent.keys()) {
       if (this.#unsentBytes <= UNSENT_BYTES) break;
       this.#forget(oldest);
+      this.#cutOff.add(oldest);
       oldest.destroy();
     }
   }

@@ -21,7 +21,7 @@ export const LIMITS = {
   declarationsPerCall: 1000,
   schemaCheckSeconds: 3,
   pageItems: 1000,
-  pageBytes: 8 * MIB,
+  pageBytes: 2 * MIB,
   requestsPerSecond: 100,
   waitingCalls: 64,
   openJobs: 20,
@@ -30,5 +30,4 @@ export const LIMITS = {
   testSendsPerSecond: 10,
   loggedAttempts: 200,
   logBytes: 64 * 1024,
-  deliveryPageBytes: 2 * MIB,
 } as const;

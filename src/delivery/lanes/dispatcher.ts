@@ -10,7 +10,7 @@ import { Recorder } from "./recorder.js";
 /** A lane lingers for one or two of these, so that a steady trickle of events need not read the store. */
 const SWEEP_EVERY_MS = 15_000;
 const ADOPT_RETRY_MS = 500;
-const SETTLE_ALL_MS = 200;
+const SETTLE_ALL_MS = 100;
 
 export interface DispatcherOptions
   extends Pick<LaneContext, "store" | "clock" | "openDestination" | "onAttempt" | "onError"> {

@@ -15,7 +15,7 @@ async function* readHolders(tx: Transaction, deliveries: readonly StoredDelivery
   }
   const keys = [...byId.values()];
   while (keys.length > 0) {
-    const page = await readLeadingDeliveries(tx, keys, LIMITS.deliveryPageBytes);
+    const page = await readLeadingDeliveries(tx, keys, LIMITS.pageBytes);
     keys.splice(0, page.count);
     yield page.deliveries;
   }

@@ -141,7 +141,7 @@ export async function listEventDeliveries(
     .execute();
   const remaining = new Set(found.map(({ id }) => id));
   const keys = all.filter(([webhookId, id]) => id > page.after && remaining.has(webhookId));
-  const { count, deliveries } = await readLeadingDeliveries(tx, keys, LIMITS.deliveryPageBytes);
+  const { count, deliveries } = await readLeadingDeliveries(tx, keys, LIMITS.pageBytes);
   const filled = page.of(await showDeliveries(tx, deliveries), (delivery) => delivery);
   const last = count < keys.length && !filled.has_more ? keys[count - 1] : undefined;
   return {

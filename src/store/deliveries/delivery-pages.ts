@@ -90,7 +90,7 @@ export async function fillPage<Place>(
     (status === undefined || row.status === STATUS[status]) && row.event_at >= since && row.event_at < until;
   let place = search.start;
   let lastShown = place;
-  let bytesLeft = LIMITS.deliveryPageBytes;
+  let bytesLeft = LIMITS.pageBytes;
   for (let count = limit + 1, seen = 0; seen < MOST_PASSED_OVER; seen += count, count = LIMITS.pageItems) {
     const { found, rest } = await search.next(place, count);
     const places = new Map(found.map(({ key: [, id], place }) => [id, place]));
