@@ -1,10 +1,15 @@
 import { beforeAll, describe } from "vitest";
 import { programs } from "../support/programs.js";
 import { accessTests } from "./access.js";
+import { brandTests } from "./brand.js";
+import { buttonTests } from "./buttons.js";
 import { catalogTests } from "./catalog.js";
 import { deploymentTests } from "./deployments.js";
 import { formTests } from "./forms.js";
+import { mishapTests } from "./mishaps.js";
+import { nginxTests } from "./nginx.js";
 import { screenTests } from "./screens.js";
+import { sessionTests } from "./sessions.js";
 import { signingTests } from "./signing.js";
 import { type Stage, setStage } from "./stage.js";
 import { walkTests } from "./walk.js";
@@ -23,5 +28,10 @@ describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_00
   describe("signing", () => signingTests(stage));
   describe("access", () => accessTests(stage));
   describe("other deployments", () => deploymentTests(stage));
+  describe("sessions", () => sessionTests(stage));
+  describe("mishaps", () => mishapTests(stage));
+  describe("under a brand", () => brandTests(stage));
+  describe("behind a proxy", () => nginxTests(stage));
+  describe("buttons", () => buttonTests(stage));
   describe("every screen", () => screenTests(stage));
 });

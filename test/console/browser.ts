@@ -12,12 +12,17 @@ export async function startBrowser() {
   });
 
   /** A browser profile for one test, which fails on a console error, a policy violation or a request to another host. */
-  async function openPage({ refusals = [], ...options }: BrowserContextOptions & { refusals?: number[] } = {}) {
+  async function openPage({
+    refusals = [],
+    ...options
+  }: BrowserContextOptions & { refusals?: (number | RegExp)[] } = {}) {
     const context = await browser.newContext({ reducedMotion: "reduce", ...options });
     context.setDefaultTimeout(15_000);
     const faults: string[] = [];
     const isExpected = (text: string) =>
-      refusals.some((status) => text.includes(`responded with a status of ${status}`));
+      refusals.some((one) =>
+        one instanceof RegExp ? one.test(text) : text.includes(`responded with a status of ${one}`),
+      );
     context.on("console", (message) => {
       if (message.type() === "error" && !isExpected(message.text())) faults.push(message.text());
     });
@@ -52,4 +57,12 @@ export async function seriousViolations(page: Page) {
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+}
+
+export const badGateway = (route) => route.fulfill({ status: 502, body: "Bad Gateway" });
+
+export function deferred() {
+  let resolve!: () => void;
+  const promise = new Promise<void>((settle) => (resolve = settle));
+  return { promise, resolve };
 }

@@ -31,6 +31,7 @@ export const programs = {
   Go: findProgram("go"),
   psycopg: pythonWith("psycopg"),
   OpenSSL: findProgram("openssl"),
+  nginx: findProgram("nginx"),
   Caddy: findProgram("caddy"),
   curl: findProgram("curl"),
   jq: findProgram("jq"),
