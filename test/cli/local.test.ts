@@ -202,9 +202,11 @@ it("demo fills a server that its link opens, and leaves nothing behind", async (
     .toMatchObject([
       delivering,
       delivering,
-      { last_success_at: null, consecutive_failures: expect.toSatisfy((count) => count > 0) },
       { ...delivering, org: "example-shop" },
+      { last_success_at: null, consecutive_failures: expect.toSatisfy((count) => count > 0) },
     ]);
+  const { buckets } = await client.stats.get({ all_orgs: true });
+  expect(buckets.filter((bucket) => bucket.succeeded > 0).length).toBeGreaterThan(12);
   expect(await demo.stop()).toMatchObject({ code: 0, stderr: "" });
   expect(existsSync(dataDir)).toBe(false);
 });

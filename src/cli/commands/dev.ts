@@ -43,13 +43,13 @@ export const devCommand = new Command("dev")
       operatorKey: process.env.INTURN_OPERATOR_KEY || undefined,
     };
     const startedAt = Date.now();
-    await withLocalServer(settings, async ({ url, client: operator, consoleLink, signal }) => {
+    await withLocalServer(settings, async ({ url, client: operator, newConsoleLink, signal }) => {
       const client = operator.forOrg("default");
       const { id, secret } = await prepareDevWebhook(client, dataDir, options);
       print(
         `Inturn is at ${url}, and delivers ${options.events.join(", ")} to ${(await client.webhooks.get(id)).url}`,
         `Secret:  ${secret}`,
-        `Console: ${consoleLink}`,
+        `Console: ${await newConsoleLink()}`,
         "",
         "Publish an event from another terminal:",
         `  ${curlLine(url, dataDir, options.events)}`,

@@ -12,11 +12,11 @@ interface Reply {
 const accepted = (delayMs: number): Reply => ({ status: 200, body: '{"received":true}', delayMs });
 
 const REPLIES: Record<string, () => Reply> = {
-  "/healthy": () => accepted(randomInt(10, 60)),
+  "/healthy": () => accepted(randomInt(10, 35)),
   "/flaky": () =>
     randomInt(4) > 0
-      ? accepted(randomInt(60, 300))
-      : { status: 500, body: '{"error":"Timed out waiting for a database connection"}', delayMs: randomInt(300, 700) },
+      ? accepted(randomInt(30, 110))
+      : { status: 500, body: '{"error":"Timed out waiting for a database connection"}', delayMs: randomInt(90, 250) },
 };
 
 const dead = (): Reply => ({ status: 502, body: "<html><body><h1>502 Bad Gateway</h1></body></html>", delayMs: 5 });

@@ -1,5 +1,6 @@
 import { Option } from "commander";
 import type { Client } from "../../client/index.js";
+import type { Clock } from "../../delivery/clock.js";
 import { wholeNumber } from "../arguments.js";
 import { DEFAULT_PORT } from "../connection.js";
 import { stopSignal } from "../stop-signal.js";
@@ -15,12 +16,13 @@ interface LocalSettings {
   dataDir: string;
   retrySchedule: string;
   operatorKey?: string | undefined;
+  clock?: Clock;
 }
 
 export interface LocalServer {
   url: string;
   client: Client;
-  consoleLink: string;
+  newConsoleLink(): Promise<string>;
   /** Aborts at Ctrl-C or SIGTERM. */
   signal: AbortSignal;
 }
@@ -40,8 +42,9 @@ export async function withLocalServer(
   });
   try {
     const url = await inturn.listen();
-    const link = await inturn.client.console.createLink({ role: "operator", allow_keys: true });
-    await use({ url, client: inturn.client, consoleLink: link.url, signal });
+    const { client } = inturn;
+    const newConsoleLink = async () => (await client.console.createLink({ role: "operator", allow_keys: true })).url;
+    await use({ url, client, newConsoleLink, signal });
   } finally {
     await inturn.stop();
   }
