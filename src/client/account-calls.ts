@@ -15,6 +15,10 @@ export function accountCalls(call: Call) {
       setAdminEmails: (addresses: string[], options?: CallOptions) =>
         call("setAdminEmails", { body: { admin_emails: addresses } }, options),
     },
+    imports: {
+      /** Creates the orgs and webhooks that do not exist yet, and gives an outcome for each. */
+      createMissing: (body: Body<"createMissing">, options?: CallOptions) => call("createMissing", { body }, options),
+    },
     keys: {
       /** The answer is the only place that shows the key. */
       create: (body: Body<"createKey">, options?: CallOptions) => call("createKey", { body }, options),

@@ -39,6 +39,7 @@ export const ROUTES: { [N in OperationName]: [Operations[N]["method"], Operation
   listOrgs: ["GET", "/v1/orgs"],
   getOrg: ["GET", "/v1/orgs/{uid}"],
   deleteOrg: ["DELETE", "/v1/orgs/{uid}"],
+  createMissing: ["POST", "/v1/imports"],
   setAdminEmails: ["PUT", "/v1/admin-emails"],
   createKey: ["POST", "/v1/keys"],
   listKeys: ["GET", "/v1/keys"],

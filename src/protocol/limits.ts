@@ -11,6 +11,7 @@ export const LIMITS = {
   urlLength: 2048,
   webhooksPerOrg: 1000,
   patternsPerWebhook: 500,
+  importItems: 200,
   validSecrets: 5,
   filterConditions: 50,
   maxInFlight: 256,

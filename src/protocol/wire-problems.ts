@@ -72,7 +72,11 @@ function svixSignatureProblem(field: string, scheme: LegacySignature | false): W
   );
 }
 
-function keyProblem({ format, legacy_signature: legacy }: WireSettings, key: SigningKey): WireProblem | undefined {
+/** Why deliveries with these settings could not be signed with this key, if they could not. */
+export function keyProblem(
+  { format, legacy_signature: legacy }: WireSettings,
+  key: SigningKey,
+): WireProblem | undefined {
   const needsBase64 =
     "needs a secret in base64, with or without whsec_, and this one is not. Give or rotate to one that is.";
   if (format === "svix") return decodeAnySecret(key.secret) ? undefined : problem("format", `svix ${needsBase64}`);

@@ -24,6 +24,8 @@ import { createRateLimit } from "./rate-limit.js";
 /** An event that the caller has made up, and that is never stored. */
 type OwnEvent = Pick<WireEvent, "type" | "data">;
 
+export type Owner = Pick<Org, "id" | "allow_private">;
+
 export interface WebhookServiceOptions {
   store: Store;
   guard: AddressGuard;
@@ -32,6 +34,11 @@ export interface WebhookServiceOptions {
   defaultOrdering: Ordering;
   webhookDefaults: WebhookDefaults | undefined;
   apiVersion: string;
+}
+
+export function checkSecret(secret: string | undefined, allowShort: boolean): void {
+  const problem = secret === undefined ? undefined : secretProblem(secret, { allowShort });
+  if (problem) throw new Problem("invalid_field", problem, "secret");
 }
 
 /** The calls on webhooks that reach outside the store: to look up an address, or to send a test. */
@@ -54,19 +61,19 @@ export class WebhookService {
   async create(org: Org, input: WebhookInput, context: CallContext, { allowShortSecret = false } = {}) {
     const { store } = this.options;
     try {
-      return await store.run("createWebhook", await this.#prepare(org, input, allowShortSecret), context);
+      return await store.run("createWebhook", await this.prepare(org, input, allowShortSecret), context);
     } catch (error) {
       if (!(error instanceof Problem && error.code === "address_refused")) throw error;
       // If this is a repeat, the address was allowed the first time, and the caller still needs that answer's secret.
-      return this.#once<ResultOf<"createWebhook">>(context, () => Promise.reject(error));
+      return this.once<ResultOf<"createWebhook">>(context, () => Promise.reject(error));
     }
   }
 
-  async #prepare(org: Org, input: WebhookInput, allowShort: boolean) {
+  /** Checks a new webhook, and gives it in the form that is stored. */
+  async prepare(org: Owner, input: WebhookInput, allowShort: boolean) {
     const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = { ...this.defaults, ...input };
-    const wrongSecret = secret === undefined ? undefined : secretProblem(secret, { allowShort });
-    if (wrongSecret) throw new Problem("invalid_field", wrongSecret, "secret");
-    const { target, warnings } = await this.#checkUrl(org, url);
+    checkSecret(secret, allowShort);
+    const { target, warnings } = await this.checkUrl(org, url);
     const defaults = defaultConfig(target, generateSigningKey(signature_scheme, secret));
     const config = applyChanges(defaults, settings);
     warnings.push(...secretWarnings(config.settings, config.secrets.keys.current));
@@ -78,12 +85,12 @@ export class WebhookService {
     const ref = { orgId: org.id, id };
     // A form that was filled from a read sends the URL back with its credentials redacted.
     const isNewUrl = url !== undefined && url !== (await store.run("readDestination", ref)).secrets.target.display;
-    const { target, warnings = [] } = isNewUrl ? await this.#checkUrl(org, url) : {};
+    const { target, warnings = [] } = isNewUrl ? await this.checkUrl(org, url) : {};
     return store.run("updateWebhook", { ...ref, changes: { ...settings, target }, active, warnings }, context);
   }
 
   test(ref: WebhookRef, event: OwnEvent, context: CallContext): Promise<TestResult> {
-    return this.#once(context, async () => this.#sendTest(await this.options.store.run("readDestination", ref), event));
+    return this.once(context, async () => this.#sendTest(await this.options.store.run("readDestination", ref), event));
   }
 
   /** Renders as a delivery would, and sends nothing. A string is the id of a stored event. */
@@ -97,8 +104,8 @@ export class WebhookService {
     return { ok: "body" in rendered, content_type: contentTypeOf(template), body: null, error: null, ...rendered };
   }
 
-  /** For what no transaction can undo: the idempotency key is claimed before it, and given its answer after. */
-  async #once<Answer>({ idempotency: call }: CallContext, act: () => Promise<Answer>): Promise<Answer> {
+  /** For what no one transaction holds: the idempotency key is claimed before it, and given its answer after. */
+  async once<Answer>({ idempotency: call }: CallContext, act: () => Promise<Answer>): Promise<Answer> {
     const { store } = this.options;
     if (!call) return act();
     const earlier = await store.run("claimKey", call);
@@ -138,7 +145,7 @@ export class WebhookService {
     return { id: newEventId(createdAt), type, createdAt, orgId, apiVersion, objectType: null, objectId: null, data };
   }
 
-  async #checkUrl(org: Org, url: string) {
+  async checkUrl(org: Owner, url: string) {
     const target = parseTargetUrl(url);
     if ("problem" in target) throw new Problem("invalid_field", target.problem, "url");
     const { problem, warning } = await this.options.guard.checkAtRegistration(target.url, org.allow_private);

@@ -10,7 +10,16 @@ import {
   openSession,
   revokeKey,
 } from "./access/keys.js";
-import { deleteOrg, findImpliedOrg, findOrg, listOrgs, putOrg, updateOrg } from "./access/orgs.js";
+import {
+  createOrgs,
+  deleteOrg,
+  findImpliedOrg,
+  findOrg,
+  findOrgs,
+  listOrgs,
+  putOrg,
+  updateOrg,
+} from "./access/orgs.js";
 import { markExpiredEvents, sweepFeed, sweepKeptEvents } from "./background/retention.js";
 import { findDueTasks, proveWritable, sweepRecords } from "./background/tasks.js";
 import { listAuditLog } from "./core/audit.js";
@@ -36,7 +45,8 @@ import { readSchema } from "./events/schema-checks.js";
 import { startErasure, startReplay } from "./jobs/job-requests.js";
 import { getJob, stepNextJob } from "./jobs/jobs.js";
 import { readEventData } from "./rows/event-rows.js";
-import { createWebhook, deleteWebhook, updateWebhook } from "./webhooks/webhook-changes.js";
+import { deleteWebhook, updateWebhook } from "./webhooks/webhook-changes.js";
+import { createWebhook, createWebhooks, findImported } from "./webhooks/webhook-creation.js";
 import { findOrgsOfWebhooks, getWebhook, listWebhooks, readDestination } from "./webhooks/webhook-reads.js";
 import { revokePreviousSecret, rotateSecret } from "./webhooks/webhook-secrets.js";
 import { disableStaleWebhook, pauseWebhook, resumeWebhook } from "./webhooks/webhook-status.js";
@@ -56,6 +66,7 @@ export const operations = {
   startReplay: write(startReplay),
   startErasure: write(startErasure),
   createWebhook: write(createWebhook, { weigh: () => 150 }),
+  createWebhooks: together("write", createWebhooks, { weigh: () => 20 }),
   updateWebhook: write(updateWebhook),
   deleteWebhook: write(deleteWebhook),
   pauseWebhook: write(pauseWebhook),
@@ -63,6 +74,7 @@ export const operations = {
   rotateSecret: write(rotateSecret),
   revokePreviousSecret: write(revokePreviousSecret),
   putOrg: write(putOrg, { weigh: () => 100 }),
+  createOrgs: write(createOrgs),
   updateOrg: write(updateOrg),
   deleteOrg: write(deleteOrg, { orgsOf: (orgId) => [orgId] }),
   createKey: write(createKey),
@@ -114,6 +126,8 @@ export const operations = {
   searchDeliveries: query(searchDeliveries),
   readSlowAttempts: query(readSlowAttempts),
   listOrgs: query(listOrgs),
+  findOrgs: query(findOrgs),
+  findImported: query(findImported),
   listKeys: query(listKeys),
   listAuditLog: query(listAuditLog),
   readStats: query(readStats),

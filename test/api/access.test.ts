@@ -63,6 +63,8 @@ const ROUTES: [string, Record<string, string[]> | undefined, number | number[], 
   ["GET /v1/jobs/:job", managers, 200],
   ["POST /v1/erasures", owners, 202, { event_ids: ["none"] }],
   ["GET /v1/erasures/:erasure", owners, 200],
+  // It needs `webhooks:manage` too, which is checked after the body.
+  ["POST /v1/imports", owners, 422, { orgs: 1 }],
   ["GET /v1/orgs", owners, 200],
   ["PUT /v1/orgs/:org", owners, 200, { name: "Changed" }],
   ["GET /v1/orgs/:org", owners, 200],

@@ -40,6 +40,7 @@ const POSTS: Record<string, [object, object?]> = {
     { name: "a", role: "viewer", scopes: ["events:read"] },
     { name: "b", role: "viewer", scopes: ["events:read"] },
   ],
+  createMissing: [{ webhooks: [{ org: "default", uid: "once", url: IDLE_URL, events: ["none"] }] }, {}],
   createConsoleLink: [{}, { role: "viewer" }],
 };
 

@@ -1,3 +1,4 @@
+import { Webhook } from "standardwebhooks";
 import { expect, it } from "vitest";
 import { localHttp } from "../client/local-http.js";
 import { collect, sharedServer } from "../client/server.js";
@@ -96,6 +97,12 @@ it("imports the rest when the server refuses a line, and prints the secrets that
     webhook("closed", "a"),
     webhook("open", "b", { secret: undefined }),
   ];
+  const before = await everything();
+  expect(await runImport(rows, "--dry-run")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^Line 3: url .*\nerror: 1 line would/),
+  });
+  expect(await everything()).toEqual(before);
   const { code, stdout, stderr } = await runImport(rows, "--json");
   const [generated, summary] = stdout
     .trimEnd()
@@ -145,4 +152,17 @@ it.each([
   expect(code).toBe(1);
   expect(stderr).toMatch(/^error: .*JSON Lines, a JSON array, and CSV.*\n$/);
   expect(stderr).not.toContain(secret.slice(0, 8));
+});
+
+it("says when a secret differs from the stored one, and rotates to it when asked", async () => {
+  const [app, { uid, client }] = [await localHttp(), await server.newOrg()];
+  const [old, next] = [1, 2].map((byte) => `whsec_${Buffer.alloc(24, byte).toString("base64")}`) as [string, string];
+  const run = (secret: string, ...flags: string[]) =>
+    runImport([webhook(uid, "w", { url: app.url, secret })], ...flags);
+  await run(old);
+  expect((await run(next)).stderr).toMatch(/^warning: Line 1: w of .* has another secret.*--replace-secrets/);
+  expect((await run(next, "--replace-secrets")).stdout).toContain("Webhooks: 0 created, 1 updated");
+  expect(await run(next)).toMatchObject({ stderr: "", stdout: expect.stringContaining("0 updated, 1 unchanged.") });
+  await client.webhooks.test("w");
+  for (const secret of [old, next]) new Webhook(secret).verify(app.seen[0]!.body, app.seen[0]!.headers);
 });

@@ -76,7 +76,12 @@ it("has a call for every operation, which the server accepts", async () => {
   const session = createClient({ url: server.url, apiKey: token, fetch: recording });
   expect((await session.me()).org.uid).toBe(uid);
   await session.console.endSession();
+  await client.console.endSessionsOf("nobody");
+  await client.deliveries.search();
   await client.webhooks.delete(id);
+  expect((await client.imports.createMissing({ orgs: [{ uid, name: uid }] })).orgs).toMatchObject([
+    { status: "exists" },
+  ]);
   await client.orgs.delete(uid);
 
   expect([...reached].sort()).toEqual(Object.keys(operations).sort());

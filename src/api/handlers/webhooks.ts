@@ -1,5 +1,6 @@
 import type { Webhook, webhookOperations } from "../../protocol/api/webhooks.js";
 import { forReaders } from "../../rules/webhook-config.js";
+import { checkSecret } from "../../services/webhooks.js";
 import type { Caller } from "../../store/access/tokens.js";
 import type { Handlers } from "../call.js";
 
@@ -32,9 +33,14 @@ export const webhookHandlers: Handlers<keyof typeof webhookOperations> = {
     return store.run("resumeWebhook", { orgId: org.id, ...params, skipBacklog: body.skip_backlog ?? false }, context());
   },
 
-  rotateSecret({ store, org, params, body, context }) {
+  rotateSecret({ store, caller, org, params, body, context }) {
+    checkSecret(body.secret, caller.role === "operator");
     const overlapMs = Math.round((body.overlap_hours ?? DEFAULT_OVERLAP_HOURS) * 3_600_000);
-    return store.run("rotateSecret", { orgId: org.id, ...params, overlapMs, scheme: body.signature_scheme }, context());
+    return store.run(
+      "rotateSecret",
+      { orgId: org.id, ...params, overlapMs, scheme: body.signature_scheme, secret: body.secret },
+      context(),
+    );
   },
 
   revokePreviousSecret: ({ store, org, params, context }) =>

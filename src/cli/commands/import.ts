@@ -14,6 +14,7 @@ interface ImportOptions extends ColumnOptions {
   svixUrl?: string;
   schemas: boolean;
   dryRun?: boolean;
+  replaceSecrets?: boolean;
 }
 
 const MOST_PROBLEMS_SHOWN = 50;
@@ -63,6 +64,7 @@ export const importCommand = clientCommand("import")
   )
   .argument("[file]", "the file, or - for standard input")
   .option("--dry-run", "check everything and say what would change")
+  .option("--replace-secrets", "rotate a webhook whose secret differs to the one given")
   .option("--column <field=heading>", "the column of a table that holds a field; once for each", fieldAndHeading)
   .option("--ignore <headings>", "columns of a table to leave out", commaList)
   .addOption(new Option("--from <sender>", "read from its API, with SVIX_AUTH_TOKEN").choices(["svix"]))
@@ -89,8 +91,8 @@ export const importCommand = clientCommand("import")
         throw new Error(`${plural(problems.length, unit)} to fix. Nothing was changed.`);
       }
 
-      const dryRun = options.dryRun ?? false;
-      const outcome = await applyEntries(client, entries, existing, { dryRun, signal: stopSignal() });
+      const { dryRun = false, replaceSecrets = false } = options;
+      const outcome = await applyEntries(client, entries, existing, { dryRun, replaceSecrets, signal: stopSignal() });
       const { eventTypes, orgs, webhooks, warnings, stoppedBy } = outcome;
       const refusals = [...problems, ...outcome.refusals];
       noteRemarks("warning: ", warnings);

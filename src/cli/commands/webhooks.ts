@@ -155,12 +155,23 @@ onWebhook("queue", "show what holds the queue").action(
 
 onWebhook("rotate", "make a new secret")
   .option("--overlap-hours <hours>", "how long the old one signs too (default: 24)", decimalNumber)
+  .option("--secret <secret>", "the new secret, if the receiver has it already")
   .addOption(signatureSchemeOption())
   .action(
-    withClient(async (client, options: WithShared<{ overlapHours?: number; signatureScheme?: Scheme }>, id: string) => {
-      const rotation = { overlap_hours: options.overlapHours, signature_scheme: options.signatureScheme };
-      printRecord(await client.webhooks.rotateSecret(id, rotation), options);
-    }),
+    withClient(
+      async (
+        client,
+        options: WithShared<{ overlapHours?: number; signatureScheme?: Scheme; secret?: string }>,
+        id: string,
+      ) => {
+        const rotation = {
+          overlap_hours: options.overlapHours,
+          signature_scheme: options.signatureScheme,
+          secret: options.secret,
+        };
+        printRecord(await client.webhooks.rotateSecret(id, rotation), options);
+      },
+    ),
   );
 
 onWebhook("revoke-previous", "end every earlier secret now").action(

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type CatalogEntry, type Client, jsonText, type Org, type Webhook } from "../../client/index.js";
+import type { WebhookOutcome } from "../../protocol/api/imports.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import type { OrgEntry, WebhookEntry } from "./read-entries.js";
 import type { EventTypeEntry } from "./source.js";
@@ -7,21 +8,23 @@ import type { EventTypeEntry } from "./source.js";
 /** `uncertain`: all that can be read is the same, but the server hides header values and a URL's credentials. */
 export type Change = "created" | "updated" | "unchanged" | "uncertain";
 
-export interface Imported {
-  change: Change;
-  warnings?: string[];
-  /** Set if the server made the secret, which it never shows again. */
-  generated?: { org: string; uid: string; id: string; secret?: string; public_key?: string };
+export interface ImportMode {
+  dryRun: boolean;
+  /** Whether a webhook whose secret differs is rotated to the one given. */
+  replaceSecrets: boolean;
 }
+
+export type Imported =
+  | { refusal: string }
+  | {
+      change: Change;
+      warnings?: string[];
+      /** Set if the server made the secret, which it never shows again. */
+      generated?: { org: string; uid: string; id?: string; secret?: string; public_key?: string };
+    };
 
 function differs(fields: string[], wanted: object, stored: object): boolean {
   return fields.some((field) => !isDeepStrictEqual(Reflect.get(wanted, field), Reflect.get(stored, field)));
-}
-
-export function orgChange({ fields }: OrgEntry, stored: Org | undefined): Change {
-  if (!stored) return "created";
-  const wanted = { ...fields, admin_emails: [...new Set(fields.admin_emails)] };
-  return differs(Object.keys(fields), wanted, stored) ? "updated" : "unchanged";
 }
 
 /** Leaves out what only a new webhook takes. */
@@ -34,8 +37,7 @@ function changeable({
   return patch;
 }
 
-export function webhookChange({ fields, shown }: WebhookEntry, stored: Webhook | undefined): Change {
-  if (!stored) return "created";
+function webhookChange({ fields, shown }: WebhookEntry, stored: Webhook): Change {
   const header_prefix = shown.header_prefix ?? DEFAULT_HEADER_PREFIX[stored.format];
   if (differs(Object.keys(changeable(fields)), { ...shown, header_prefix, active: fields.active }, stored))
     return "updated";
@@ -46,7 +48,7 @@ export async function importEventType(
   client: Client,
   { name, fields }: EventTypeEntry,
   stored: CatalogEntry | undefined,
-  dryRun: boolean,
+  { dryRun }: ImportMode,
 ): Promise<Imported> {
   if (stored && !differs(Object.keys(fields), fields, stored)) return { change: "unchanged" };
   // A declaration replaces the whole, and here a field that is left out keeps its value.
@@ -57,32 +59,58 @@ export async function importEventType(
   return { change: stored ? "updated" : "created" };
 }
 
-export async function importOrg(client: Client, entry: OrgEntry, stored: Org | undefined): Promise<Imported> {
-  const change = orgChange(entry, stored);
-  if (change === "unchanged") return { change };
-  return { change, warnings: (await client.orgs.put(entry.uid, entry.fields)).warnings };
-}
-
-async function createWebhook(client: Client, { org, fields: { active, ...input } }: WebhookEntry): Promise<Imported> {
-  const { id, secret, public_key, warnings } = await client.webhooks.create(input);
-  if (active === false) await client.webhooks.update(id, { active });
-  const made = { ...(input.secret === undefined && { secret }), ...(public_key !== null && { public_key }) };
-  const generated = Object.keys(made).length > 0 ? { org, uid: input.uid, id, ...made } : undefined;
-  return { change: "created", warnings, generated };
-}
-
-export async function importWebhook(
-  operator: Client,
-  entry: WebhookEntry,
-  stored: Webhook | undefined,
+export async function updateOrg(
+  client: Client,
+  { uid, fields }: OrgEntry,
+  stored: Org,
+  { dryRun }: ImportMode,
 ): Promise<Imported> {
-  const client = operator.forOrg(entry.org);
-  if (!stored) return createWebhook(client, entry);
+  const wanted = { ...fields, admin_emails: [...new Set(fields.admin_emails)] };
+  if (!differs(Object.keys(fields), wanted, stored)) return { change: "unchanged" };
+  return { change: "updated", warnings: dryRun ? [] : (await client.orgs.put(uid, fields)).warnings };
+}
+
+function generatedFor({ org, fields: { uid } }: WebhookEntry, { id, secret, public_key }: Partial<WebhookOutcome>) {
+  return secret || public_key ? { org, uid, id, secret, public_key: public_key ?? undefined } : undefined;
+}
+
+async function updateWebhook(client: Client, entry: WebhookEntry, stored: Webhook, { dryRun }: ImportMode) {
   const change = webhookChange(entry, stored);
-  if (change === "unchanged") return { change };
+  if (change === "unchanged" || dryRun) return { change, warnings: [] };
   // The server compares the hidden values, and touches nothing if they are the same.
   const { updated_at, warnings } = await client.webhooks.update(stored.id, changeable(entry.fields));
-  return change === "uncertain" && updated_at === stored.updated_at
-    ? { change: "unchanged" }
-    : { change: "updated", warnings };
+  const isSame = change === "uncertain" && updated_at === stored.updated_at;
+  return isSame ? { change: "unchanged" as const, warnings: [] } : { change: "updated" as const, warnings };
+}
+
+/** Does what is left once the server has created the webhook, refused it, or found that it exists. */
+export async function settleWebhook(
+  operator: Client,
+  entry: WebhookEntry,
+  answer: WebhookOutcome,
+  stored: Webhook | undefined,
+  mode: ImportMode,
+): Promise<Imported> {
+  if (answer.status === "refused") return { refusal: answer.detail ?? "" };
+  if (answer.status === "created") {
+    return { change: "created", warnings: answer.warnings, generated: generatedFor(entry, answer) };
+  }
+  const {
+    org,
+    fields: { uid, secret },
+  } = entry;
+  const client = operator.forOrg(org);
+  const { change, warnings } = await updateWebhook(client, entry, stored ?? (await client.webhooks.get(uid)), mode);
+  if (!answer.secret_differs) return { change, warnings };
+  if (!mode.replaceSecrets) {
+    const kept = `${uid} of ${org} has another secret, which it keeps. To rotate to this one, pass --replace-secrets.`;
+    return { change, warnings: [...warnings, kept] };
+  }
+  if (mode.dryRun) return { change: "updated", warnings };
+  const { public_key, warnings: more } = await client.webhooks.rotateSecret(uid, { secret });
+  return {
+    change: "updated",
+    warnings: [...warnings, ...more],
+    generated: generatedFor(entry, { id: answer.id, public_key }),
+  };
 }

@@ -1,17 +1,12 @@
 import { type TProperties, Type } from "@sinclair/typebox";
 import { Exact, Uid } from "../../protocol/api/common.js";
+import { ImportedWebhook } from "../../protocol/api/imports.js";
 import { orgOperations } from "../../protocol/api/orgs.js";
-import { WebhookInput } from "../../protocol/api/webhooks.js";
 
 /** The fields of each `kind` of row. */
 export const ROW_SCHEMAS = {
   org: Exact({ uid: Uid, ...orgOperations.putOrg.body.properties }),
-  webhook: Exact({
-    org: Type.Optional(Uid),
-    ...WebhookInput.properties,
-    uid: Uid,
-    active: Type.Optional(Type.Boolean()),
-  }),
+  webhook: Exact({ ...ImportedWebhook.properties, org: Type.Optional(Uid) }),
 };
 
 export type Kind = keyof typeof ROW_SCHEMAS;

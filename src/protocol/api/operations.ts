@@ -2,6 +2,7 @@ import { activityOperations } from "./activity.js";
 import { deliveryOperations } from "./deliveries.js";
 import { eventTypeOperations } from "./event-types.js";
 import { eventOperations } from "./events.js";
+import { importOperations } from "./imports.js";
 import { keyOperations } from "./keys.js";
 import { orgOperations } from "./orgs.js";
 import { templateOperations } from "./templates.js";
@@ -12,7 +13,7 @@ export const operationsByTag = {
   Catalog: eventTypeOperations,
   Webhooks: { ...webhookOperations, ...templateOperations },
   Deliveries: deliveryOperations,
-  Orgs: orgOperations,
+  Orgs: { ...orgOperations, ...importOperations },
   Keys: keyOperations,
   Activity: activityOperations,
 };
@@ -24,6 +25,7 @@ export const operations = {
   ...templateOperations,
   ...deliveryOperations,
   ...orgOperations,
+  ...importOperations,
   ...keyOperations,
   ...activityOperations,
 };

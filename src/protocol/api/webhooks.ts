@@ -183,6 +183,7 @@ export const webhookOperations = {
     ...onWebhook,
     body: Exact({
       overlap_hours: Type.Optional(Type.Number({ minimum: 0, maximum: 168, description: "By default 24." })),
+      secret: Type.Optional(Type.String({ ...Secret, description: "The new secret, if the receiver has it already." })),
       signature_scheme: Type.Optional(SignatureScheme),
     }),
     status: 200,

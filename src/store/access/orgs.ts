@@ -2,7 +2,7 @@ import type { Page } from "../../protocol/api/common.js";
 import type { Org } from "../../protocol/api/orgs.js";
 import { invalidField, Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
-import { audit } from "../core/audit.js";
+import { audit, auditRow, insertAuditRows } from "../core/audit.js";
 import { lockOrg } from "../core/org-lock.js";
 import { type PageQuery, pageById } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
@@ -29,6 +29,17 @@ export function showOrg(row: Row<"orgs">): Org {
 export async function findOrg(tx: Transaction, uid: string): Promise<Org | undefined> {
   const row = await tx.db.selectFrom("orgs").selectAll().where("uid", "=", uid).executeTakeFirst();
   return row && showOrg(row);
+}
+
+export async function findOrgs(tx: Transaction, uids: string[]): Promise<Org[]> {
+  if (uids.length === 0) return [];
+  return (
+    await tx.db
+      .selectFrom("orgs")
+      .selectAll()
+      .where(isIn(tx, "uid", uids))
+      .execute()
+  ).map(showOrg);
 }
 
 /** The org of a call that names none: `default`, for as long as it is the only one. */
@@ -96,21 +107,30 @@ export async function updateOrg(tx: Transaction, { orgId, ...changes }: OrgChang
   return showOrg({ ...org, ...columns });
 }
 
+/** Creates those that do not exist, and gives them. */
+export async function createOrgs(
+  tx: Transaction,
+  orgs: (OrgChanges & { uid: string; name: string })[],
+): Promise<Org[]> {
+  const defaults = { admin_emails: [], allow_private: false };
+  const created = await tx.db
+    .insertInto("orgs")
+    .values(orgs.map(({ uid, ...fields }) => ({ uid, created_at: tx.now, ...toColumns({ ...defaults, ...fields }) })))
+    .onConflict((conflict) => conflict.doNothing())
+    .returningAll()
+    .execute();
+  await tx.write([insertAuditRows(created.map((org) => auditRow(tx, org, "org.created", org.uid ?? "")))]);
+  return created.map(showOrg);
+}
+
 export async function putOrg(tx: Transaction, { uid, ...changes }: OrgChanges & { uid: string }): Promise<Org> {
   const existing = await findOrg(tx, uid);
   if (existing) return updateOrg(tx, { orgId: existing.id, ...changes });
   const { name } = changes;
   if (name === undefined) throw invalidField("name", "is required for a new org.");
-  const created = await tx.db
-    .insertInto("orgs")
-    .values({ uid, created_at: tx.now, ...toColumns({ admin_emails: [], allow_private: false, ...changes, name }) })
-    .onConflict((conflict) => conflict.doNothing())
-    .returningAll()
-    .executeTakeFirst();
-  // Another server created it meanwhile.
-  if (!created) return putOrg(tx, { uid, ...changes });
-  await audit(tx, created, "org.created", uid);
-  return showOrg(created);
+  const [created] = await createOrgs(tx, [{ uid, ...changes, name }]);
+  // Another server may have created it meanwhile.
+  return created ?? putOrg(tx, { uid, ...changes });
 }
 
 export async function deleteOrg(tx: Transaction, orgId: number): Promise<void> {

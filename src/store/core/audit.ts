@@ -1,29 +1,53 @@
 import type { AuditEntry } from "../../protocol/api/activity.js";
 import type { Page } from "../../protocol/api/common.js";
 import { formatMillis } from "../../protocol/time.js";
+import { bulkInsert } from "./bulk.js";
 import { type PageQuery, pageById } from "./paging.js";
 import type { Transaction } from "./transaction.js";
 
-/** Notes a change in its own transaction. Only the names of fields are kept, since values may be secret. */
-export async function audit(
-  tx: Transaction,
+type Entry = [
   org: { id: number; uid: string | null } | null,
   action: string,
   target: string | { public_id: string; name: string },
-  fields: string[] = [],
-): Promise<void> {
-  const actor = { actor_key_id: tx.actor?.keyId ?? null, actor_name: tx.actor?.name ?? "Inturn" };
-  const entry = {
-    at: tx.now,
+  fields?: string[],
+];
+
+export const insertAuditRows = bulkInsert("audit", [
+  "at",
+  "org_id",
+  "org",
+  "actor_key_id",
+  "actor_name",
+  "action",
+  "target",
+  "target_name",
+  "fields",
+]);
+
+/** Only the names of fields are kept, since values may be secret. */
+export function auditRow(
+  { now, actor }: Pick<Transaction, "now" | "actor">,
+  ...[org, action, target, fields = []]: Entry
+) {
+  return {
+    at: now,
     org_id: org?.id ?? null,
     org: org?.uid ?? null,
+    actor_key_id: actor?.keyId ?? null,
+    actor_name: actor?.name ?? "Inturn",
     action,
-    ...(typeof target === "string" ? { target } : { target: target.public_id, target_name: target.name }),
+    ...(typeof target === "string"
+      ? { target, target_name: null }
+      : { target: target.public_id, target_name: target.name }),
     fields: JSON.stringify(fields),
   };
+}
+
+/** Notes a change in its own transaction. */
+export async function audit(tx: Transaction, ...entry: Entry): Promise<void> {
   await tx.db
     .insertInto("audit")
-    .values({ ...entry, ...actor })
+    .values(auditRow(tx, ...entry))
     .execute();
 }
 

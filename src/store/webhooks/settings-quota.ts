@@ -15,6 +15,8 @@ export async function requireRoomForSettings(
   orgId: number,
   settings: VisibleSettings,
   before?: VisibleSettings,
+  /** Of webhooks that this transaction is about to store. */
+  pendingBytes = 0,
 ): Promise<void> {
   const size = sizeOf(settings);
   const growth = size - (before ? sizeOf(before) : 0);
@@ -24,7 +26,7 @@ export async function requireRoomForSettings(
     .select(sql<number>`coalesce(sum(octet_length(settings)), 0)`.as("used"))
     .where("org_id", "=", orgId)
     .executeTakeFirstOrThrow();
-  if (used + growth <= MOST_SETTINGS_BYTES) return;
+  if (used + pendingBytes + growth <= MOST_SETTINGS_BYTES) return;
   throw new Problem(
     "limit_reached",
     `The settings of an org's webhooks may have ${MOST_SETTINGS_BYTES >> 20} MiB in all. Shorten their filters, patterns or templates.`,

@@ -1,14 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
 import type { Webhook } from "../../protocol/api/webhooks.js";
-import { LIMITS } from "../../protocol/limits.js";
 import { Problem } from "../../protocol/problem.js";
-import { HEALTHY } from "../../rules/retry-policy.js";
 import { applyChanges, type ConfigChanges, type WebhookConfig } from "../../rules/webhook-config.js";
 import { audit } from "../core/audit.js";
-import { checkEncryptionKey } from "../core/encryption-key.js";
-import { lockOrg } from "../core/org-lock.js";
-import { newPublicId } from "../core/public-id.js";
 import { freshVersion, isIn, type Transaction } from "../core/transaction.js";
 import { patternWarnings } from "../events/catalog.js";
 import { startJob } from "../jobs/jobs.js";
@@ -31,6 +26,10 @@ async function rerouteOrg(tx: Transaction, orgId: number): Promise<void> {
   await tx.db.updateTable("orgs").set({ routing_version: freshVersion() }).where("id", "=", orgId).execute();
 }
 
+export function uidTaken(holderId: string): Problem {
+  return new Problem("conflict", `\`uid\` is taken by ${holderId}. Change that webhook, or choose another uid.`, "uid");
+}
+
 async function requireFreeUid(tx: Transaction, orgId: number, uid: string | null): Promise<void> {
   if (uid === null) return;
   const holder = await tx.db
@@ -39,15 +38,10 @@ async function requireFreeUid(tx: Transaction, orgId: number, uid: string | null
     .where("uid", "=", uid)
     .where("org_id", "=", orgId)
     .executeTakeFirst();
-  if (holder)
-    throw new Problem(
-      "conflict",
-      `\`uid\` is taken by ${holder.public_id}. Change that webhook, or choose another uid.`,
-      "uid",
-    );
+  if (holder) throw uidTaken(holder.public_id);
 }
 
-function configColumns(tx: Transaction, publicId: string, { settings, secrets }: WebhookConfig) {
+export function configColumns(tx: Transaction, publicId: string, { settings, secrets }: WebhookConfig) {
   return {
     uid: settings.uid,
     updated_at: tx.now,
@@ -70,57 +64,6 @@ export async function saveConfig(
     .where("id", "=", row.id)
     .execute();
   queueChanges.invalidate(queue);
-}
-
-export interface NewWebhook {
-  orgId: number;
-  config: WebhookConfig;
-  firstSequence: number;
-  warnings: string[];
-}
-
-export async function createWebhook(
-  tx: Transaction,
-  { orgId, config, firstSequence, warnings }: NewWebhook,
-): Promise<WithWarnings & { secret: string }> {
-  const org = await lockOrg(tx, orgId);
-  const { count } = await tx.db
-    .selectFrom("webhooks")
-    .select((eb) => eb.fn.countAll<number>().as("count"))
-    .where("org_id", "=", orgId)
-    .executeTakeFirstOrThrow();
-  if (count >= LIMITS.webhooksPerOrg) {
-    throw new Problem("limit_reached", `An org may have at most ${LIMITS.webhooksPerOrg} webhooks. Delete one first.`);
-  }
-  await requireFreeUid(tx, orgId, config.settings.uid);
-  await requireRoomForSettings(tx, orgId, config.settings);
-  await checkEncryptionKey(tx.db, tx.cipher);
-  const publicId = newPublicId("wh");
-  const { id } = await tx.db
-    .insertInto("webhooks")
-    .values({ public_id: publicId, org_id: orgId, created_at: tx.now, ...configColumns(tx, publicId, config) })
-    .returning("id")
-    .executeTakeFirstOrThrow();
-  const counters = {
-    version: 0,
-    url_version: 0,
-    next_sequence: firstSequence,
-    tail: 0,
-    backlog: 0,
-    success_epoch: 0,
-    highest_success_id: 0,
-  };
-  await tx.db
-    .insertInto("queues")
-    .values({ webhook_id: id, org_id: orgId, status: "active", status_since: tx.now, ...HEALTHY, ...counters })
-    .execute();
-  await rerouteOrg(tx, orgId);
-  await audit(tx, org, "webhook.created", publicId);
-  return {
-    ...(await showWebhookById(tx, id)),
-    secret: config.secrets.keys.current.secret,
-    warnings: [...warnings, ...(await patternWarnings(tx, orgId, config.settings.events))],
-  };
 }
 
 /** What is queued by now keeps the ordering that it was queued under, and drains first. */

@@ -9,7 +9,8 @@ import {
   stillValid,
 } from "../../protocol/secrets.js";
 import { formatMillis } from "../../protocol/time.js";
-import { rotationWarnings } from "../../protocol/wire-warnings.js";
+import { keyProblem } from "../../protocol/wire-problems.js";
+import { rotationWarnings, secretWarnings } from "../../protocol/wire-warnings.js";
 import { audit } from "../core/audit.js";
 import type { Transaction } from "../core/transaction.js";
 import { QueueChanges } from "../rows/queue-changes.js";
@@ -34,7 +35,7 @@ async function replaceKeys(tx: Transaction, webhook: LockedWebhook, keys: Signin
 
 export async function rotateSecret(
   tx: Transaction,
-  rotation: WebhookRef & { overlapMs: number; scheme: SignatureScheme | undefined },
+  rotation: WebhookRef & { overlapMs: number; scheme: SignatureScheme | undefined; secret: string | undefined },
 ) {
   const webhook = await lockWebhook(tx, rotation);
   const { keys } = openSecrets(tx, webhook.row);
@@ -48,13 +49,18 @@ export async function rotateSecret(
       `A webhook may have at most ${LIMITS.validSecrets} valid secrets. Wait until one expires at ${soonest}, revoke the earlier ones, or rotate with no overlap.`,
     );
   }
-  const current = generateSigningKey(rotation.scheme ?? (keys.current.privateKey ? "ed25519" : "hmac"));
+  const current = generateSigningKey(
+    rotation.scheme ?? (keys.current.privateKey ? "ed25519" : "hmac"),
+    rotation.secret,
+  );
+  const unfit = rotation.secret === undefined ? undefined : keyProblem(webhook.settings, current);
+  if (unfit) throw new Problem("invalid_field", unfit.detail, "secret");
   await replaceKeys(tx, webhook, { current, previous }, "secret.rotated");
   return {
     secret: current.secret,
     public_key: publicKeyOf(current),
     previous_secret_expires_at: formatMillis(expiresAt),
-    warnings: overlaps ? rotationWarnings(webhook.settings) : [],
+    warnings: [...(overlaps ? rotationWarnings(webhook.settings) : []), ...secretWarnings(webhook.settings, current)],
   };
 }
 
