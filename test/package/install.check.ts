@@ -33,7 +33,9 @@ test("the dependencies are the packages that the built code imports", () => {
   const imported = packed
     .filter((path) => /^dist\/(?!console\/).*\.js$/.test(path))
     .flatMap((path) => [
-      ...readFileSync(path, "utf8").matchAll(/(?:\bfrom |import\()"((?:@[\w-]+\/)?[\w-][\w.-]*)[/"]/g),
+      ...readFileSync(path, "utf8").matchAll(
+        /(?:\bfrom |import\(|import\.meta\.url\)\()"((?:@[\w-]+\/)?[\w-][\w.-]*)[/"]/g,
+      ),
     ])
     .map(([, name]) => name);
   const declared = Object.keys(manifest.dependencies).filter((name) => !name.startsWith("@types/"));
