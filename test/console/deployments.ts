@@ -34,7 +34,7 @@ export function deploymentTests(stage: Stage) {
       );
       await expect.poll(async () => (await api.rejectedEvents.list()).data.length).toBe(1);
       await api.events.publish({ type: "invoice.sent", data: {}, object: { type: "invoice", id: 7 } });
-      const page = await stage.openPage();
+      const page = await stage.openPage({ refusals: [409] });
       await page.goto((await api.console.createLink({ role: "operator" })).url);
       await link(page, "Rejected events").click();
       await page.getByRole("row", { name: /invoice\.paid.*paid-7.*total/ }).waitFor();
