@@ -52,7 +52,8 @@ const runImport = (svix: { url: string }, flags: string[] = [], token = SVIX_TOK
 
 it("moves an environment so that its receivers verify as before, and lists what stays behind", async () => {
   const [app, { uid, client }] = [await localHttp(), await server.newOrg()];
-  const svix = await startSvixStandIn(environment(app.url, uid));
+  const state: any = environment(app.url, uid);
+  const svix = await startSvixStandIn(state);
   const created =
     "Orgs: 2 created, 1 updated, 0 unchanged. Webhooks: 4 created, 0 updated, 0 unchanged. Event types: 2 created";
   expect((await runImport(svix, ["--dry-run"])).stdout).toContain(created);
@@ -102,6 +103,11 @@ it("moves an environment so that its receivers verify as before, and lists what 
   const three = Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith("svix-")));
   expect(new Webhook(KEY).verify(body, three)).toEqual({ id: 1 });
   expect(headers).toMatchObject({ "x-team": "a", authorization: "Bearer kept" });
+
+  const [deleted, , inChannel] = state.apps[2].endpoints;
+  state.apps[2].endpoints = [{ ...inChannel, channels: null }];
+  expect((await runImport(svix)).stderr).toContain(`not carried over: Endpoint ${deleted.uid} of ${uid}: its deletion`);
+  expect((await client.webhooks.get(inChannel.id)).filter).toBeNull();
 });
 
 it("waits as long as a 429 asks, and tries again after a fault", async () => {

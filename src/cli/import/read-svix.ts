@@ -12,6 +12,7 @@ import type { SvixApi, SvixApplication, SvixEndpoint, SvixEventType } from "./sv
 
 /** Few enough to leave most of the account's rate limit to the application that is still sending through it. */
 const CALLS_AT_ONCE = 4;
+const CHANNELS = "data.channels";
 const DRAFT_7 = "http://json-schema.org/draft-07/schema#";
 
 /** One thing of Svix's: the row or event type that it becomes, if any, and what is lost on the way. */
@@ -52,6 +53,7 @@ function convertEndpoint(
   const unreadable = sensitive.filter((name) => !isAmong(kept, name));
   const reserved = Object.keys(headers).filter(isReservedHeader);
   const channels = endpoint.channels ?? [];
+  const hadChannels = Object.keys(stored?.filter ?? {}).join() === CHANNELS;
   // Without its transformation a receiver would get bodies that it was never meant to see, so it waits for an operator.
   const active = endpoint.disabled ? false : transformed ? (stored?.active ?? false) : true;
   return {
@@ -72,7 +74,7 @@ function convertEndpoint(
         ...kept.map((name) => [name, REDACTED]),
       ]),
       // With no filter it would get the events of every channel.
-      ...(channels.length > 0 && { filter: { "data.channels": { $in: channels } } }),
+      ...(channels.length > 0 ? { filter: { [CHANNELS]: { $in: channels } } } : hadChannels && { filter: null }),
       active,
     },
     lost: [
@@ -117,6 +119,21 @@ function convertEventType(type: SvixEventType, withSchemas: boolean): Converted 
   };
 }
 
+/** An import deletes nothing, so an endpoint that a customer has deleted since the last one would get events again. */
+function deletedSince(converted: Converted[], existing: Existing): Converted[] {
+  const rows = converted.flatMap(({ value }) => (value ? [value] : []));
+  const orgs = new Set(rows.filter(({ kind }) => kind === "org").map(({ uid }) => uid));
+  const endpoints = new Set(rows.map(({ org, uid }) => webhookKey(String(org), String(uid))));
+  return [...existing.webhooks]
+    .filter(([key, { org, format, active }]) => active && format === "svix" && orgs.has(org) && !endpoints.has(key))
+    .map(([, { org, uid }]) => ({
+      place: `Endpoint ${uid} of ${org}`,
+      lost: [
+        "its deletion. Svix does not have it, and Inturn still does: delete the webhook, unless it was made here.",
+      ],
+    }));
+}
+
 /** Reads a whole Svix environment, as the rows that a file would hold. */
 export async function readSvix(api: SvixApi, existing: Existing, { schemas }: { schemas: boolean }): Promise<Source> {
   const types = await api.eventTypes();
@@ -131,7 +148,7 @@ export async function readSvix(api: SvixApi, existing: Existing, { schemas }: { 
 
   const all = [...types.map((type) => convertEventType(type, schemas)), ...apps.flatMap(({ converted }) => converted)];
   const source: Required<Source> = { rows: [], problems: [], notCarriedOver: [], eventTypes: [] };
-  for (const [at, { place, value, eventType, lost }] of all.entries()) {
+  for (const [at, { place, value, eventType, lost }] of [...all, ...deletedSince(all, existing)].entries()) {
     const origin = { line: at + 1, place };
     if (value) source.rows.push({ ...origin, value });
     if (eventType) source.eventTypes.push({ ...origin, ...eventType });
