@@ -32,6 +32,20 @@ export interface AttemptPlan {
   isStillWanted(): boolean;
 }
 
+const lacksData = ({ event }: QueuedDelivery) => event.data === "";
+
+/** Large data is not read ahead. It is fetched only once there is memory for it. */
+async function withData(store: Store, deliveries: Deliveries): Promise<Deliveries> {
+  const filled: Deliveries = [...deliveries];
+  for (const [at, delivery] of deliveries.entries()) {
+    if (!lacksData(delivery)) continue;
+    const { event } = delivery;
+    const data = await store.run("readEventData", { org_id: event.orgId, created_at: event.createdAt });
+    filled[at] = { ...delivery, event: { ...event, data: data ?? "" } };
+  }
+  return filled;
+}
+
 /** Makes one attempt. Gives nothing if it was no longer wanted, and throws on trouble that is Inturn's own. */
 export async function makeAttempt(
   { store, budgets, clock }: AttemptContext,
@@ -39,7 +53,7 @@ export async function makeAttempt(
 ): Promise<FinishedAttempt | undefined> {
   const { webhookId, ordering } = plan;
   const { orgId, version } = plan.config;
-  const deliveries: Deliveries = [...plan.deliveries];
+  let { deliveries } = plan;
   const demand = {
     orgId,
     size: deliveries.reduce((sum, { size }) => sum + size + ENVELOPE_BYTES, -ENVELOPE_BYTES),
@@ -48,16 +62,8 @@ export async function makeAttempt(
   const turn = budgets.acquire(demand);
   if (turn) await plan.waitFor(turn);
   try {
-    // Large data is not read ahead. It is fetched only now that there is memory for it.
-    for (const [index, delivery] of deliveries.entries()) {
-      const { event } = delivery;
-      if (event.data !== "") continue;
-      const data =
-        plan.isStillWanted() && (await store.run("readEventData", { org_id: orgId, created_at: event.createdAt }));
-      if (!data) return undefined;
-      deliveries[index] = { ...delivery, event: { ...event, data } };
-    }
-    if (!plan.isStillWanted()) return undefined;
+    if (deliveries.some(lacksData) && plan.isStillWanted()) deliveries = await withData(store, deliveries);
+    if (deliveries.some(lacksData) || !plan.isStillWanted()) return undefined;
 
     const at = clock.now();
     const result = await plan.destination.send({ deliveries, ordering, test: false, now: at });

@@ -196,7 +196,12 @@ export class Lane {
     const { config, destination } = this.#webhook as Pick<AttemptPlan, "config" | "destination">;
     const ordering = deliveries[0].redeliveryId === undefined ? this.#ordering : config.settings.ordering;
     const attempt = await makeAttempt(context, {
-      ...{ webhookId, config, destination, deliveries, ordering, yields },
+      webhookId,
+      config,
+      destination,
+      deliveries,
+      ordering,
+      yields,
       waitFor: async (budget) => {
         if (deliveries.length === 1) return budget;
         this.#isBatchWaiting = true;

@@ -6,7 +6,7 @@ import { weighAttempt } from "../../store/deliveries/recording-weight.js";
 import type { Store } from "../../store/store.js";
 
 /** The longer successes gather, the more of them share a record and a commit. */
-const GATHER_MS = 100;
+const GATHER_MS = 200;
 const RETRY_MS = 500;
 
 export interface Recordable {

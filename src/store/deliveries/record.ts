@@ -70,9 +70,18 @@ function isRoutine(attempt: FinishedAttempt, queue: Queue): boolean {
 
 /** Only the first delivery of a batch stores the response, and the others point to it. */
 function logEntry({ at, result, deliveries }: FinishedAttempt, sent: SentDelivery, first = sent): LoggedAttempt {
-  const entry = { ...result, number: sent.number, at, batchSize: deliveries.length };
-  if (sent === first || result.responseBody === "") return entry;
-  return { ...entry, responseAt: { deliveryId: first.id, number: first.number } };
+  const { statusCode, durationMs, responseBody, error } = result;
+  const responseAt = sent === first || responseBody === "" ? undefined : { deliveryId: first.id, number: first.number };
+  return {
+    number: sent.number,
+    at,
+    statusCode,
+    durationMs,
+    responseBody,
+    error,
+    batchSize: deliveries.length,
+    responseAt,
+  };
 }
 
 function finishRoutinely(queueChanges: QueueChanges, queue: Queue, attempt: FinishedAttempt): void {

@@ -17,8 +17,10 @@ const DIALECT = {
 const textOf = readTexts({ isAmongIds: "in (select value from json_each(?))", lockRowsOf: () => "" });
 
 const BUSY_TIMEOUT_MS = 10_000;
-/** A write this small shows a light load, at which it matters most that no publish waits long. */
+/** So few rows between two rests show a light load, at which it matters most that no publish waits long. */
 const FEW_ROWS = 40;
+/** A heavy load has lulls, which must not pass for a light one. */
+const LOAD_LASTS_MS = 20;
 /** How many times as long as an early checkpoint took must pass before the next. */
 const CHECKPOINT_SPACING = 10;
 
@@ -27,7 +29,8 @@ export class SqliteDatabase {
   readonly native: Sqlite.Database;
   readonly connection: Connection;
   readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 300 });
-  #isLoadLight = false;
+  /** In bulk, since the writer was last idle. */
+  #rowsWritten = 0;
   #nextCheckpointAt = 0;
   #logHoldsOldCopies = false;
   #leavesFreedPages = false;
@@ -63,7 +66,7 @@ export class SqliteDatabase {
         this.prepare(textOf(statement)).all(JSON.stringify([...ids])) as Found[],
       write: async (bulks) => {
         writeAll((text) => this.prepare(text), bulks);
-        this.#isLoadLight = bulks.reduce((rows, bulk) => rows + bulk.rows.length, 0) <= FEW_ROWS;
+        for (const { rows } of bulks) this.#rowsWritten += rows.length;
       },
       // There is one writer, and one server.
       excludeWriters: async () => true,
@@ -107,8 +110,10 @@ export class SqliteDatabase {
   checkpointEarly(): void {
     if (this.#logHoldsOldCopies) this.#emptyLog();
     const startedAt = performance.now();
-    if (!this.#isLoadLight || startedAt < this.#nextCheckpointAt) return;
-    this.#isLoadLight = false;
+    const rows = this.#rowsWritten;
+    this.#rowsWritten = 0;
+    if (rows > FEW_ROWS) this.#nextCheckpointAt = Math.max(this.#nextCheckpointAt, startedAt + LOAD_LASTS_MS);
+    if (rows === 0 || startedAt < this.#nextCheckpointAt) return;
     try {
       this.native.pragma("wal_checkpoint(passive)");
     } catch {
