@@ -14,10 +14,18 @@ export interface Workload extends EventShape {
   publishers: number;
   sink?: SinkOptions;
   /** Further fields for each webhook. */
-  webhook?: { ordering?: Order; max_in_flight?: number; filter?: object; batch?: { max_events: number } };
+  webhook?: {
+    ordering?: Order;
+    max_in_flight?: number;
+    filter?: object;
+    template?: object;
+    batch?: { max_events: number };
+  };
 }
 
-const SEQUENCE_AND_N = /"sequence":(\d+).*?"data":\{"n":(\d+)/;
+const SEQUENCE_AND_N = /(?:"sequence":(\d+).*?)?"data":\{"n":(\d+)/;
+/** For a template's body, which has no sequence. */
+const SEQUENCE_HEADER = /\r\nX-KB-Sequence: (\d+)/;
 /** Every body starts so, alone or as an item of a batch, and no sample data holds it. */
 const BODY_START = Buffer.from('{"id":"evt_');
 const ENVELOPE_LIMIT = 400;
@@ -122,7 +130,7 @@ export class Flow {
       const match = SEQUENCE_AND_N.exec(body.toString("latin1", at, at + ENVELOPE_LIMIT));
       const n = Number(match?.[2]);
       if (this.#ledger.arrived % SPOT_CHECK_EVERY === 0) this.#spotChecks.push({ webhook, n, head, body });
-      this.#ledger.received(webhook, n, Number(match?.[1]));
+      this.#ledger.received(webhook, n, Number(match?.[1] ?? SEQUENCE_HEADER.exec(head)?.[1]));
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { Scenario } from "../trial.js";
 import * as comparison from "./comparison.js";
-import { filtersAndSchemas, perObjectOrder } from "./controls.js";
+import { filtersAndSchemas, perObjectOrder, templates } from "./controls.js";
 import { backlogMemory, cpuAtRest, diskUse, largeEventMemory } from "./footprint.js";
 import { importing } from "./importing.js";
 import { publishInterfaces } from "./interfaces.js";
@@ -46,6 +46,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     "per-object": perObjectOrder,
     stuck: stuckObject,
     filters: filtersAndSchemas,
+    templates,
     import: importing,
     interfaces: publishInterfaces,
   },

@@ -4,7 +4,7 @@ import type { Workload } from "../flow.js";
 import { measureRates, RATE } from "../measure.js";
 import { Table } from "../report/table.js";
 import type { Scenario } from "../trial.js";
-import { A, ONE_WEBHOOK } from "../workloads.js";
+import { A, B, ONE_WEBHOOK } from "../workloads.js";
 
 export const perObjectOrder: Scenario = async (trial) => {
   const table = new Table("Order per object", "One webhook whose answers take 50 ms, and events about 101 objects.");
@@ -43,5 +43,18 @@ export const filtersAndSchemas: Scenario = async (trial) => {
   });
   await measureRates(trial, table, [...plain, ...checked]);
   compareWithTwins(table, checked, RATE, "Ratio to neither");
+  return [table];
+};
+
+export const templates: Scenario = async (trial) => {
+  const table = new Table(
+    "B with a template",
+    "Each webhook's body has a sentence with three values, and the whole data.",
+  );
+  const body = '{"text":"{{ type }}: {{ data.amount }} on {{ object.id }}","data":{{ data | json }}}';
+  const plain = await enter(trial, trial.stores, B);
+  const shaped = await enterVariants(trial, "with a template", { ...B, webhook: { template: { body } } });
+  await measureRates(trial, table, [...plain, ...shaped]);
+  compareWithTwins(table, shaped, RATE, "Ratio to none", { atLeast: 0.8 });
   return [table];
 };

@@ -9,12 +9,13 @@ import { query } from "../../test/support/postgres.js";
 import { startServerProcess } from "../../test/support/server-process.js";
 import type { Drill, Run } from "../drill.js";
 import * as calls from "../neighbours/calls.js";
+import * as computing from "../neighbours/computing.js";
 import * as publishing from "../neighbours/publishing.js";
 import type { QuietReport } from "../neighbours/quiet-org.js";
 import type { Noise } from "../neighbours/scene.js";
 import { startPostgres } from "../postgres.js";
 
-const NOISES: Record<string, Noise> = { ...publishing, ...calls };
+const NOISES: Record<string, Noise> = { ...publishing, ...calls, ...computing };
 
 const MOST_RESIDENT_MB = 300;
 const MOST_P99_MS = 250;
