@@ -36,7 +36,7 @@ export const longTemplates: Noise = async (scene) => {
   scene.run.defer(sink.close);
   const path = `/v1/webhooks/${(await org.own.post("/v1/webhooks", { url: sink.url, events: [NOISY_TYPE] })).id}`;
   const change = (turn: number) => {
-    const template = { body: `"${turn}${"{{a|upcase}}".repeat(1300)}"` };
+    const template = { body: `"${turn}${"{{a and a and a and a and a and a|abs}}".repeat(400)}"` };
     return Promise.all([org.own.request("PATCH", path, { template }), org.own.request("POST", `${path}/test`)]);
   };
   return () => keepCalling(scene.run.scaled(3), 50, change);

@@ -7,6 +7,7 @@ export interface Template {
 
 export const TEMPLATE_LIMITS = {
   templateLength: 16_384,
+  templateTags: 400,
   templateSteps: 200_000,
   templateMemory: 8 * 1024 * 1024,
   templateSeconds: 1,

@@ -88,6 +88,7 @@ test("limits.md has every limit, with its value", () => {
     filterConditions: "Conditions in a filter",
     templateLength: "Characters in a template",
     renderedBytes: "A rendered body, or any one value made for it",
+    templateTags: "Tags and outputs in a template",
     templateSteps: "Steps in one rendering",
     templateMemory: "Values made in one rendering, in all",
     templateSeconds: "Seconds for one rendering",

@@ -36,6 +36,7 @@ test.each([
   ['"\\{{ data.text }}"', /line 1: .*backslash/],
   ["[\n{% for i in (1..3) %}\n{{ i }},\n{% endfor %}\n]", /line 5: the result is not JSON: expected a value/],
   ['{\n"a": 1\n"b": "{{ data.text }}"}', /line 3: .*expected a comma or }/],
+  ['"\\u00{{ data.big }}"', /line 1: the result is not JSON/],
   ['{"a": {{ data.missing }}}', /line 1: .*expected a value/],
   ["\n{{ data.big | plus: 1 }}", /line 2: `plus` has no exact result/],
   ['"{{ created_at | date: "%F", data.text }}"', /line 1: `date` cannot work on what it was given\.$/],
@@ -46,6 +47,7 @@ test.each([
 test.each([
   ...["include", "render", "layout"].map((tag) => [`{% ${tag} "package.json" %}`, `tag "${tag}" not found`]),
   ['{% liquid\nrender "package.json" %}', "line 2"],
+  ["{% liquid\n".concat("echo id\n".repeat(401), "%}"), "limit of 400 tags"],
   ["{{ id | raw }}", "undefined filter: raw"],
   ["\n\n{% if id %}", "line 3"],
   ["{% if data.id == 9007199254740993 %}{% endif %}", "in quotes"],

@@ -2,10 +2,9 @@
 import { createRequire } from "node:module";
 import type * as LiquidJs from "liquidjs";
 import { stringifyExact } from "../../protocol/exact-json.js";
-import { minify } from "../../protocol/raw-json.js";
 import { TEMPLATE_LIMITS } from "../../protocol/template.js";
 import { isNumber } from "../schema/values.js";
-import { parseData, TemplateError, weigh } from "./values.js";
+import { minifiedData, parseData, TemplateError, weigh } from "./values.js";
 import { Interpolation, TextWriter, toText } from "./writers.js";
 
 type Library = typeof LiquidJs;
@@ -110,7 +109,7 @@ function createLiquid(library: Library): LiquidJs.Liquid {
     const budget = budgetOf(this.context);
     // Parsing puts keys that look like numbers first, so the whole is taken as it was published.
     const isWhole = typeof value === "object" && value === parseData(budget.data);
-    const text = isWhole ? minify(budget.data) : stringifyExact(library.toValue(value));
+    const text = isWhole ? minifiedData(budget.data) : stringifyExact(library.toValue(value));
     budget.keep(text);
     return new JsonText(text);
   });
@@ -127,11 +126,15 @@ function createEngine(library: Library) {
   class LineParser extends library.Parser {
     #offset = 0;
     #line = 1;
+    #tags = 0;
 
     override parseToken(token: LiquidJs.TopLevelToken, rest: LiquidJs.TopLevelToken[]) {
       const trimmed = library.TypeGuards.isHTMLToken(token) ? token.trimLeft : 0;
       for (; this.#offset < token.begin + trimmed; this.#offset++) if (token.input[this.#offset] === "\n") this.#line++;
       const line = this.#line;
+      // Parsing runs beside other orgs' work, and tags are what it spends its time on.
+      if (!library.TypeGuards.isHTMLToken(token) && ++this.#tags > TEMPLATE_LIMITS.templateTags)
+        throw new TemplateError(`it has more than the limit of ${TEMPLATE_LIMITS.templateTags} tags. Use a loop`, line);
       const part: LiquidJs.Template = super.parseToken(token, rest);
       const render = part.render.bind(part);
       part.render = (context, writer) => {
@@ -174,7 +177,11 @@ function createEngine(library: Library) {
       const parts = new LineParser(liquid).parse(source);
       return (variables, data, writer) => render(parts, variables, data, writer);
     } catch (error) {
-      throw explain(error, ({ message }) => message.replace(/, line:\d+, col:\d+$/, "").slice(0, 200));
+      throw explain(error, (cause) =>
+        cause instanceof RangeError
+          ? "it is nested too deeply"
+          : cause.message.replace(/, line:\d+, col:\d+$/, "").slice(0, 200),
+      );
     }
   };
 }

@@ -1,4 +1,5 @@
 import { ExactNumber, parseExact } from "../../protocol/exact-json.js";
+import { minify } from "../../protocol/raw-json.js";
 import { compareNumbers, isNumber } from "../schema/values.js";
 
 /** Why a template failed, in words that quote nothing of the event, since they reach logs and mail. */
@@ -41,13 +42,17 @@ class ComparableNumber extends ExactNumber {
   }
 }
 
-let lastData: { text: string; value: unknown } | undefined;
-
 /** The webhooks that get one event mostly render it one after another, and no template can change it. */
-export function parseData(text: string): unknown {
-  if (lastData?.text !== text) lastData = { text, value: parseExact(text, ComparableNumber) };
-  return lastData.value;
+function rememberingLast<Result>(read: (data: string) => Result): (data: string) => Result {
+  let last: { data: string; result: Result } | undefined;
+  return (data) => {
+    if (last?.data !== data) last = { data, result: read(data) };
+    return last.result;
+  };
 }
+
+export const parseData = rememberingLast((data) => parseExact(data, ComparableNumber));
+export const minifiedData = rememberingLast(minify);
 
 /** About how long a value would be as text. It stops counting past `most`, as lists can hold each other many times. */
 export function weigh(value: unknown, most: number): number {

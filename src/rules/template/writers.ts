@@ -60,6 +60,8 @@ export class FormWriter extends TextWriter {
 
 export class JsonWriter extends TextWriter {
   #place: "between" | "string" | "escape" = "between";
+  /** The body without the contents of its values, which are JSON already. It is the quicker to check. */
+  #outline = "";
   /** For each write, its offset in the body and its line in the template. */
   readonly #offsets: number[] = [];
   readonly #lines: number[] = [];
@@ -72,7 +74,7 @@ export class JsonWriter extends TextWriter {
 
   override finish(): string {
     const json = super.finish();
-    if (endOfValue(json, 0) === json.length) return json;
+    if (endOfValue(this.#outline, 0) === this.#outline.length) return json;
     const { offset, expected } = findJsonError(json);
     const at = this.#offsets.findLastIndex((start) => start <= offset);
     const breaks = json.slice(this.#offsets[at], offset).split("\n").length - 1;
@@ -86,14 +88,21 @@ export class JsonWriter extends TextWriter {
       else if (code === QUOTE) this.#place = this.#place === "string" ? "between" : "string";
       else if (code === BACKSLASH && this.#place === "string") this.#place = "escape";
     }
+    this.#outline += text;
     return text;
   }
 
   protected override escape({ text, isJson }: Interpolation): string {
-    if (this.#place === "string") return JSON.stringify(text).slice(1, -1);
+    if (this.#place === "string") {
+      // A mark that is no hex digit, so that a value cannot finish a \u escape.
+      this.#outline += "_";
+      return JSON.stringify(text).slice(1, -1);
+    }
     if (this.#place === "escape") throw new TemplateError("a value follows a lone backslash. Write two");
     // A loop may keep its separator in a variable.
-    if (isJson || JSON_NUMBER.test(text) || /^,? ?$/.test(text)) return text;
-    throw new TemplateError("text stands outside quotes. Put it in quotes, or end it with `| json`");
+    if (!isJson && !JSON_NUMBER.test(text) && !/^,? ?$/.test(text))
+      throw new TemplateError("text stands outside quotes. Put it in quotes, or end it with `| json`");
+    this.#outline += /^[[{]/.test(text) ? "[]" : text;
+    return text;
   }
 }
