@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { FORM_TYPE } from "#dist/protocol/template";
 import { TEMPLATE_STARTERS } from "#dist/protocol/template-starters";
-import { checkTemplate, renderTemplate } from "#dist/rules/template/template";
+import { checkTemplate, renderIfPlain, renderTemplate } from "#dist/rules/template/template";
 import { codeBlocks } from "../client/user-project.js";
 import { HOSTILE_TEMPLATES } from "../support/hostile-templates.js";
 
@@ -63,6 +63,23 @@ test.each(Object.entries(HOSTILE_TEMPLATES).filter(([name]) => name !== "one slo
     expect(render(body).error).toMatch(/line 1: .* limit of/);
   },
 );
+
+test("only a plain template on a small event is rendered without a watchdog", () => {
+  const unwatched = (body: string, data = "[1]") => {
+    render(body, data);
+    return renderIfPlain({ template: { body }, event: { ...EVENT, data } }) !== undefined;
+  };
+  for (const body of Object.values(TEMPLATE_STARTERS)) expect(unwatched(body)).toBe(true);
+  expect(unwatched("{{ data.size }}", JSON.stringify("x".repeat(100_000)))).toBe(false);
+  for (const body of [
+    "{%- for i in data %}1{% endfor %}",
+    "{% liquid echo 1 %}",
+    "{{ (1..9) | size }}",
+    '{{ data |\n where_exp: "x", "x" | size }}',
+    `{{ "aaaa" ${'| replace: "a", "aaaa" '.repeat(8)}| size }}`,
+  ])
+    expect([unwatched(body), "body" in render(body, "[1]")], body).toEqual([false, true]);
+});
 
 const text = fc.string({
   unit: fc.oneof(fc.constantFrom(...'"\\&=+%,{}[]`<>\n'), fc.string({ unit: "binary", maxLength: 1 })),

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { OrgThreads } from "../../fairness/org-threads.js";
 import { Turns } from "../../fairness/turns.js";
 import { loadParser } from "../../rules/template/engine.js";
-import { type Rendered, type RenderJob, renderTemplate } from "../../rules/template/template.js";
+import { type Rendered, type RenderJob, renderIfPlain, renderTemplate } from "../../rules/template/template.js";
 import { finishesWithin } from "../../rules/time-limit.js";
 
 /** Each turn of the event loop starts renderings for this long, and stops whichever still runs at the second time. */
@@ -32,6 +32,26 @@ const orgs = new Turns<Waiting[]>(() => []);
 const paidAt = new LRUCache<number, number>({ max: 10_000 });
 
 const debtOf = (orgId: number, now: number) => Math.max(0, (paidAt.get(orgId) ?? 0) - now) * DEBT_SHARE;
+
+function charge(orgId: number, milliseconds: number, now: number): void {
+  orgs.charge(orgId, milliseconds);
+  if (milliseconds > ORDINARY_MS)
+    paidAt.set(orgId, now + (debtOf(orgId, now) + milliseconds - ORDINARY_MS) / DEBT_SHARE);
+}
+
+/** What plain templates have taken in this turn of the event loop. */
+let plainMs = 0;
+
+/** Spares a plain template the wait for a slice and its watchdog, which cost more than it does. */
+function renderAtOnce(job: RenderJob, since: number): Rendered | undefined {
+  if (plainMs > SLICE_MS) return undefined;
+  if (plainMs === 0) setImmediate(() => (plainMs = 0));
+  const rendered = renderIfPlain(job);
+  const now = performance.now();
+  plainMs += now - since + Number.EPSILON;
+  charge(job.event.orgId, now - since, now);
+  return rendered;
+}
 
 async function renderOnThread(job: RenderJob): Promise<Rendered> {
   const deadline = performance.now() + LONGEST_WAIT_MS;
@@ -77,9 +97,7 @@ function renderSlice(): void {
     const { orgId } = job.event;
     resolve(rendered ?? renderOnThread(job));
     orgs.join(orgId).queue.shift();
-    orgs.charge(orgId, milliseconds);
-    if (milliseconds > ORDINARY_MS)
-      paidAt.set(orgId, now + (debtOf(orgId, now) + milliseconds - ORDINARY_MS) / DEBT_SHARE);
+    charge(orgId, milliseconds, now);
   }
   for (const account of [...orgs.line]) {
     if (debtOf(account.org as number, now) > MOST_DEBT_MS)
@@ -90,9 +108,12 @@ function renderSlice(): void {
 }
 
 /** Renders a template within its org's share: quick ones here, in turns, and the rest on the org's one thread. */
-export function renderFairly(job: RenderJob): Promise<Rendered> {
+export function renderFairly(job: RenderJob): Rendered | Promise<Rendered> {
   const { orgId, data } = job.event;
-  if (data.length > MOST_DATA_BYTES || debtOf(orgId, performance.now()) > MOST_DEBT_MS) return renderOnThread(job);
+  const now = performance.now();
+  if (data.length > MOST_DATA_BYTES || debtOf(orgId, now) > MOST_DEBT_MS) return renderOnThread(job);
+  const rendered = renderAtOnce(job, now);
+  if (rendered) return rendered;
   loadParser();
   return new Promise((resolve) => {
     if (orgs.line.length === 0) setImmediate(renderSlice);

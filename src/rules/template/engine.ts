@@ -23,7 +23,10 @@ class Budget {
   #steps = 0;
   #memory = 0;
 
-  constructor(readonly data: string) {}
+  constructor(
+    readonly data: string,
+    private readonly mostMemory: number,
+  ) {}
 
   /** LiquidJS calls this before each part of a template. */
   check(): void {
@@ -36,7 +39,7 @@ class Budget {
   /** LiquidJS calls this before it makes so many characters or items. */
   use(count: number): void {
     if (count > 0) this.#memory += count;
-    if (this.#memory > TEMPLATE_LIMITS.templateMemory || count > TEMPLATE_LIMITS.renderedBytes)
+    if (this.#memory > this.mostMemory || count > TEMPLATE_LIMITS.renderedBytes)
       throw new TemplateError("it needs more than the limit of memory. Work on a smaller part of the event");
   }
 
@@ -117,7 +120,7 @@ function createLiquid(library: Library): LiquidJs.Liquid {
 }
 
 /** A parsed template. It renders over `variables` and the event's `data`, given as JSON text. */
-export type Render = (variables: object, data: string, writer: TextWriter) => string;
+export type Render = (variables: object, data: string, writer: TextWriter, mostMemory: number) => string;
 
 function createEngine(library: Library) {
   const liquid = createLiquid(library);
@@ -155,8 +158,8 @@ function createEngine(library: Library) {
     );
   }
 
-  function render(parts: LiquidJs.Template[], variables: object, data: string, writer: TextWriter): string {
-    const budget = new Budget(data) as never;
+  function render(parts: LiquidJs.Template[], ...[variables, data, writer, mostMemory]: Parameters<Render>): string {
+    const budget = new Budget(data, mostMemory) as never;
     const context = new library.Context(
       { ...variables, data: parseData(data) },
       liquid.options,
@@ -175,7 +178,7 @@ function createEngine(library: Library) {
   return (source: string): Render => {
     try {
       const parts = new LineParser(liquid).parse(source);
-      return (variables, data, writer) => render(parts, variables, data, writer);
+      return (...given) => render(parts, ...given);
     } catch (error) {
       throw explain(error, (cause) =>
         cause instanceof RangeError

@@ -1,8 +1,9 @@
 import { invalidField } from "../../protocol/problem.js";
-import { contentTypeOf, FORM_TYPE, type Template } from "../../protocol/template.js";
+import { contentTypeOf, FORM_TYPE, TEMPLATE_LIMITS, type Template } from "../../protocol/template.js";
 import { formatMicros } from "../../protocol/time.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
 import { loadParser, type Render } from "./engine.js";
+import { countTerms } from "./plain.js";
 import { TemplateError } from "./values.js";
 import { FormWriter, JsonWriter } from "./writers.js";
 
@@ -16,21 +17,25 @@ export type Rendered = { body: string } | { error: string };
 /** Parsed, a template can take a hundred times its text. */
 const MOST_REMEMBERED_CHARACTERS = 256 * 1024;
 
-/** A plain map, which stays whole if a time limit stops the code that fills it. */
-const parsed = new Map<string, Render>();
+/** Within these a plain template takes a few milliseconds at worst. */
+const MOST_PLAIN_WORK = 200_000;
+const MOST_PLAIN_MEMORY = 32 * 1024;
+
+/** A bare map, which stays whole if a time limit stops the code that fills it. */
+const parsed = new Map<string, { render: Render; terms: number }>();
 let rememberedCharacters = 0;
 
-function parse(source: string): Render {
+function parse(source: string) {
   const known = parsed.get(source);
   if (known) return known;
-  const render = loadParser()(source);
+  const fresh = { render: loadParser()(source), terms: countTerms(source) };
   if (rememberedCharacters > MOST_REMEMBERED_CHARACTERS) {
     parsed.clear();
     rememberedCharacters = 0;
   }
   rememberedCharacters += source.length;
-  parsed.set(source, render);
-  return render;
+  parsed.set(source, fresh);
+  return fresh;
 }
 
 function describe(error: unknown): string {
@@ -61,7 +66,10 @@ export function checkTemplate({ body }: Template): void {
 }
 
 /** It bounds memory and steps, but one step can be slow: callers must limit its time. */
-export function renderTemplate({ template, event }: RenderJob): Rendered {
+export function renderTemplate(
+  { template, event }: RenderJob,
+  mostMemory: number = TEMPLATE_LIMITS.templateMemory,
+): Rendered {
   const variables = {
     id: event.id,
     type: event.type,
@@ -70,8 +78,16 @@ export function renderTemplate({ template, event }: RenderJob): Rendered {
   };
   const writer = contentTypeOf(template).startsWith(FORM_TYPE) ? new FormWriter() : new JsonWriter();
   try {
-    return { body: parse(template.body)(variables, event.data, writer) };
+    return { body: parse(template.body).render(variables, event.data, writer, mostMemory) };
   } catch (error) {
     return { error: `The template failed${describe(error)}` };
   }
+}
+
+/** Needs no limit on its time. It gives nothing unless the template is plain, was used before, and succeeds on little. */
+export function renderIfPlain(job: RenderJob): Rendered | undefined {
+  const terms = parsed.get(job.template.body)?.terms ?? Number.POSITIVE_INFINITY;
+  if (terms * Math.max(job.event.data.length, job.template.body.length) > MOST_PLAIN_WORK) return undefined;
+  const rendered = renderTemplate(job, MOST_PLAIN_MEMORY);
+  return "body" in rendered ? rendered : undefined;
 }
