@@ -61,7 +61,7 @@ export function walkTests(stage: Stage) {
     await button(dialog, "Rotate").click();
     const newSecret = await shownSecret(dialog);
     await button(dialog, "Done").click();
-    await sees(page, /previous one expires in (23 h 59 min|1 d)/);
+    await sees(page, /last of them expires in (23 h 59 min|1 d)/);
     await button(page, "Revoke now…").click();
     await button(dialog, "Revoke").click();
     await page.getByText("Earlier secrets sign deliveries too").waitFor({ state: "detached" });

@@ -33,6 +33,7 @@ test.each([
   ["webhookDefaults", '{"headers": hush}', "must be a JSON object"],
   ["webhookDefaults", '{"ordering": "fifo"}', "`ordering` must be one of"],
   ["webhookDefaults", '{"header_prefix": "X-"}', "header_prefix"],
+  ["webhookDefaults", '{"template": {"body": "{% if"}}', "INTURN_WEBHOOK_DEFAULTS is not valid: `template"],
   ["brandColor", "red; } body { display: none", "INTURN_BRAND_COLOR must be a colour in hex"],
   ["brandLogo", "https://example.com/logo.png", "must be the path of a file"],
   ["brandLogo", "no-such-logo.png", "INTURN_BRAND_LOGO cannot be read"],

@@ -118,7 +118,7 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
           </Accordion>
         </Panel>
         {!fieldOf(action.error) && <Failure error={action.error} />}
-        <Group gap="xs">
+        <Group gap="xs" className="form-buttons">
           <SubmitButton loading={action.isPending}>{webhook ? "Save changes" : "Create webhook"}</SubmitButton>
           <Button variant="default" disabled={action.isPending} onClick={() => navigate(cancelTo)}>
             Cancel

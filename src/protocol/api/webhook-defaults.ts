@@ -6,6 +6,7 @@ import { SignatureScheme, WebhookSettings } from "./webhook-settings.js";
 const shared = Type.Pick(WebhookSettings, [
   "payload",
   "format",
+  "template",
   "header_prefix",
   "header_names",
   "legacy_signature",
