@@ -3,7 +3,7 @@ import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
 import { FORM_TYPE } from "#dist/protocol/template";
 import { readFacts } from "#dist/receiver/event";
-import { addKey, addWebhook, invalid, shareServer } from "../api/harness.js";
+import { addKey, addWebhook, invalid, shareServer, times } from "../api/harness.js";
 import { HOSTILE_TEMPLATES } from "../support/hostile-templates.js";
 import { startSink } from "../support/sink.js";
 import { STORES } from "../support/test-server.js";
@@ -61,6 +61,15 @@ describe.each(STORES)("on %s", (store) => {
   ])("%# is refused", async (settings, field) => {
     const { org, path } = await setUp({});
     expect(await org.request("PATCH", path, settings)).toMatchObject(invalid(field));
+  });
+
+  test("an org's key that keeps saving long templates is held back, and can still save a short one", async () => {
+    const { org, path } = await setUp({});
+    const { key } = await addKey(org, "admin", ["webhooks:manage"]);
+    const save = async (body: string) => (await org.request("PATCH", path, { template: { body } }, { key })).status;
+    const statuses = await Promise.all(times(20, () => save("a ".repeat(8000))));
+    expect(new Set(statuses)).toEqual(new Set([200, 429]));
+    expect(await save("1")).toBe(200);
   });
 
   test("a template that would never end is stopped, and another org's is sent meanwhile", async () => {

@@ -3,6 +3,7 @@ import { forReaders } from "../../rules/webhook-config.js";
 import { checkSecret } from "../../services/webhooks.js";
 import type { Caller } from "../../store/access/tokens.js";
 import type { Handlers } from "../call.js";
+import { chargeForTemplate } from "./templates.js";
 
 const DEFAULT_OVERLAP_HOURS = 24;
 
@@ -10,10 +11,14 @@ const shownTo = (caller: Caller, webhook: Webhook) =>
   caller.scopes.includes("webhooks:manage") ? webhook : forReaders(webhook);
 
 export const webhookHandlers: Handlers<keyof typeof webhookOperations> = {
-  createWebhook: ({ services, caller, org, body, context }) =>
-    services.webhooks.create(org, body, context(), { allowShortSecret: caller.role === "operator" }),
-  updateWebhook: ({ services, org, params, body, context }) =>
-    services.webhooks.update(org, params.id, body, context()),
+  createWebhook({ services, caller, org, body, context }) {
+    chargeForTemplate(caller, org, body.template);
+    return services.webhooks.create(org, body, context(), { allowShortSecret: caller.role === "operator" });
+  },
+  updateWebhook({ services, caller, org, params, body, context }) {
+    chargeForTemplate(caller, org, body.template);
+    return services.webhooks.update(org, params.id, body, context());
+  },
   async listWebhooks({ store, caller, org, query }) {
     const page = await store.run("listWebhooks", { orgId: org?.id, ...query });
     return { ...page, data: page.data.map((webhook) => shownTo(caller, webhook)) };

@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { OrgThreads } from "../../fairness/org-threads.js";
 import { Turns } from "../../fairness/turns.js";
+import { Problem } from "../../protocol/problem.js";
+import type { Template } from "../../protocol/template.js";
 import { loadParser } from "../../rules/template/engine.js";
 import { type Rendered, type RenderJob, renderIfPlain, renderTemplate } from "../../rules/template/template.js";
 import { finishesWithin } from "../../rules/time-limit.js";
@@ -16,6 +18,7 @@ const ORDINARY_MS = 0.5;
 /** An org pays its debt off with this share of the time that passes. While it owes too much, it renders on a thread. */
 const DEBT_SHARE = 0.02;
 const MOST_DEBT_MS = 30;
+const PARSING_MS_PER_WORD = 0.002;
 const LONGEST_WAIT_MS = 5000;
 const OVERDUE = new Error("The templates of this org's webhooks take more than its share of time. Simplify them.");
 
@@ -119,4 +122,13 @@ export function renderFairly(job: RenderJob): Rendered | Promise<Rendered> {
     if (orgs.line.length === 0) setImmediate(renderSlice);
     orgs.join(orgId).queue.push({ job, resolve });
   });
+}
+
+/** Counts the parsing of a template that an org saves or previews against its share. Short ones are never refused. */
+export function chargeForParsing(orgId: number, { body }: Template): void {
+  const milliseconds = body.split(/\W+/).length * PARSING_MS_PER_WORD;
+  const now = performance.now();
+  if (milliseconds > ORDINARY_MS && debtOf(orgId, now) > MOST_DEBT_MS)
+    throw new Problem("rate_limited", "This org's templates have used its share of time. Try again in a second.");
+  charge(orgId, milliseconds, now);
 }
