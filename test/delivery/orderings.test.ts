@@ -93,6 +93,19 @@ describe.each(STORES)("on %s", (store) => {
     expect(new Set(await hook.statuses())).toEqual(new Set(["succeeded"]));
   });
 
+  test("a success ends probing at once, though an older attempt is still in flight", async () => {
+    const [late, hanging] = [heldReply(), heldReply()];
+    const answers = [late.reply, hanging.reply];
+    const hook = await createHook({ ordering: "none", max_in_flight: 3 }, () => answers.shift() ?? 500);
+    await hook.publish(20);
+    await hook.until({ consecutive_failures: 10 });
+    await passWitness();
+    hook.sink.answer = () => 204;
+    late.give(204);
+    await hook.until({ backlog: 11 });
+    hanging.give(204);
+  });
+
   test("while probing, next_attempt_at also waits for a delivery to be due", async () => {
     const hook = await createHook({ ordering: "none", max_in_flight: 1, retry_schedule: "1h,1h" }, () => 500);
     await hook.publish(10);

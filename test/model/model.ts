@@ -38,7 +38,7 @@ const isInPlace = ({ delivery, place }: Item) => delivery.place === place;
 export class Model {
   deliveries: Delivery[] = [];
   inFlight: Attempt[] = [];
-  notices: string[] = [];
+  notices: { type: string; at: number }[] = [];
   status = "active";
   failures = 0;
   url = "/0";
@@ -129,7 +129,7 @@ export class Model {
         if (delivery.status === "retrying") this.#extras = this.#extras.filter((each) => each !== delivery);
         if (isExtra || isWaiting(delivery)) delivery.status = "succeeded";
       }
-      if (this.failures >= 3) this.notices.push("webhook.recovered");
+      if (this.failures >= 3) this.#notify("webhook.recovered");
       this.#clearFailures();
       for (const each of this.deliveries) each.owed = false;
     } else if (attempt.url !== this.url || (code === 413 && items.length > 1)) return;
@@ -140,9 +140,9 @@ export class Model {
   #fail({ items: [{ delivery }], ordering }: Attempt, retryAfter: number): [number, number] | undefined {
     const isProbe = ordering !== "strict" && this.failures >= 10;
     const pause = isProbe ? (SCHEDULE[delivery.triesUsed] ?? SCHEDULE.at(-1)) : SCHEDULE[delivery.triesUsed++];
-    if (++this.failures === 3) this.notices.push("webhook.failing");
+    if (++this.failures === 3) this.#notify("webhook.failing");
     Object.assign(delivery, { status: pause ? "retrying" : "exhausted", owed: !pause });
-    if (!pause) this.notices.push("webhook.delivery_exhausted");
+    if (!pause) this.#notify("webhook.delivery_exhausted");
 
     this.#failingSince ??= this.now();
     const outage = this.now() - this.#failingSince;
@@ -202,8 +202,18 @@ export class Model {
     Object.assign(delivery, fresh, { place: ++this.#place, stretch: this.stretch });
   }
 
+  #notify(type: string) {
+    this.notices.push({ type, at: this.now() });
+  }
+
+  /** Whether this kind has passed ten in a minute. Those are held back and merged, which is not modelled. */
+  isLimited(type: string) {
+    const times = this.notices.filter((each) => each.type === type).map(({ at }) => at);
+    return times.some((at, index) => index >= 10 && at - times[index - 10]! <= 61_000);
+  }
+
   #stop(status: string) {
-    if (this.status !== status) this.notices.push(`webhook.${status}`);
+    if (this.status !== status) this.#notify(`webhook.${status}`);
     this.status = status;
   }
 

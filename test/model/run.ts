@@ -94,7 +94,8 @@ export class Run {
     const { status, failures, waiting } = model;
     expect(webhook).toMatchObject({ status, consecutive_failures: failures, backlog: waiting.length });
     const logged = this.engine.server.logs.filter((line) => line.webhook_id === this.#hook.id);
-    expect(logged.map((line) => line.notice)).toEqual(model.notices);
+    const unlimited = (types: string[]) => types.filter((type) => !model.isLimited(type));
+    expect(unlimited(logged.map((line) => line.notice))).toEqual(unlimited(model.notices.map(({ type }) => type)));
     await this.#takeAttempts();
   }
 
