@@ -31,7 +31,7 @@ it("changes nothing in a dry run or a second run, and only what differs in a thi
   const rows = (token: string) => [
     webhook("one", "plain", { url: ` ${url.toUpperCase()}`, retry_schedule: "1m, 2h", header_prefix: null }),
     webhook("one", "hidden", { url: app.url, headers: { "X-Token": token }, first_sequence: 70 }),
-    webhook("one", "off", { url: url.replace("//", "//user:password@"), active: false }),
+    webhook("one", "off", { url: url.replace("//", "//user:password@"), active: false, batch: { max_events: 9 } }),
     { ...org("one"), admin_emails: ["ops@example.com"] },
   ];
   const before = await everything();
@@ -42,7 +42,9 @@ it("changes nothing in a dry run or a second run, and only what differs in a thi
 
   expect((await runImport(rows("first"))).code).toBe(0);
   const imported = await everything();
-  expect(imported[1]).toContainEqual(expect.objectContaining({ uid: "off", status: "disabled" }));
+  expect(imported[1]).toContainEqual(
+    expect.objectContaining({ uid: "off", status: "disabled", batch: { max_events: 9 } }),
+  );
   expect((await runImport(rows("first"), "--dry-run")).stdout).toContain(
     "0 updated, 1 unchanged, 2 with hidden values",
   );

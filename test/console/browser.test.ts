@@ -1,6 +1,7 @@
 import { beforeAll, describe } from "vitest";
 import { programs } from "../support/programs.js";
 import { accessTests } from "./access.js";
+import { batchTests } from "./batches.js";
 import { brandTests } from "./brand.js";
 import { buttonTests } from "./buttons.js";
 import { catalogTests } from "./catalog.js";
@@ -24,6 +25,7 @@ describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_00
 
   describe("mending a webhook", () => walkTests(stage));
   describe("forms", () => formTests(stage));
+  describe("batches", () => batchTests(stage));
   describe("the catalog", () => catalogTests(stage));
   describe("signing", () => signingTests(stage));
   describe("access", () => accessTests(stage));
