@@ -7,14 +7,13 @@ export function batchTests(stage: Stage) {
     const org = await stage.newOrg("Batches");
     const receiver = stage.endpoint(500, "not ready");
     const { id } = await org.api.webhooks.create({ url: receiver.url, events: ["*"] });
-    const page = await stage.openPage();
+    const page = await stage.openPage({ refusals: [422] });
     await page.goto(`${await org.link()}&to=/webhooks/${id}/edit`);
     await page.getByRole("button", { name: /^Batches/ }).click();
     await sees(page, /Upgrade your receiver first/);
     await page.getByLabel("Most events in a batch").fill("2000");
     await button(page, "Save changes").click();
     await page.locator(".mantine-InputWrapper-error", { hasText: /1,?000/ }).waitFor();
-    if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
     await page.getByLabel("Most events in a batch").fill("10");
     await button(page, "Save changes").click();
     await expect.poll(async () => (await org.api.webhooks.get(id)).batch).toEqual({ max_events: 10 });

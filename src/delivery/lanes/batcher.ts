@@ -70,7 +70,7 @@ export class Batcher {
   }
 
   learn(kind: AttemptResult["kind"], sent: Deliveries): void {
-    if (sent[0].redeliveryId !== undefined) return;
+    if (kind !== "delivered" && sent[0].redeliveryId !== undefined) return;
     if (kind === "delivered") this.#size = Math.min(2 * this.#size, this.maxEvents);
     else if (kind !== "too_large" || sent.length === 1) this.#size = 1;
     else {
