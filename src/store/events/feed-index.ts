@@ -4,6 +4,8 @@ import { type EventHeader, type EventKey, HEADER_COLUMNS, readHeaders } from "..
 
 /** Across orgs the event index has no order, so it is used only for index keys with at most this many events. */
 const RARE_ACROSS_ORGS = 5000;
+/** Each index key costs a query. A filter with more reads the events in order instead, which a page bounds. */
+const MOST_INDEX_KEYS = 32;
 
 /** A stretch of the feed, in the direction of reading. */
 export interface Stretch {
@@ -29,6 +31,14 @@ function within({ orgId, descending, from, through }: Stretch) {
   return sql<SqlBool>`${start} and created_at ${upTo} ${through}`;
 }
 
+/** The first `count` of these, each once. */
+function firstOf(stretch: Stretch, keys: EventKey[], count: number): EventKey[] {
+  return keys
+    .sort((a, b) => compareKeys(stretch, a, b))
+    .filter((key, at) => at === 0 || compareKeys(stretch, keys[at - 1] as EventKey, key) !== 0)
+    .slice(0, count);
+}
+
 /** The first `count` events listed under any of the index keys, or nothing if the index cannot say. */
 async function listedUnder(
   tx: Transaction,
@@ -37,27 +47,26 @@ async function listedUnder(
   count: number,
 ): Promise<EventKey[] | undefined> {
   const listed = tx.db.selectFrom("event_index").select(["org_id", "created_at"]);
-  let keys: EventKey[] = [];
   if (stretch.orgId === undefined) {
-    keys = await listed
+    const keys = await listed
       .where(isIn(tx, "index_key", indexKeys))
       .limit(RARE_ACROSS_ORGS)
       .execute();
     if (keys.length === RARE_ACROSS_ORGS) return undefined;
     const inTime = (key: EventKey) =>
       stretch.descending ? key.created_at >= stretch.through : key.created_at <= stretch.through;
-    keys = keys.filter((key) => compareKeys(stretch, stretch.from, key) < 0 && inTime(key));
-  } else {
-    const ordered = listed
-      .where(within(stretch))
-      .orderBy("created_at", stretch.descending ? "desc" : "asc")
-      .limit(count);
-    for (const indexKey of indexKeys) keys.push(...(await ordered.where("index_key", "=", indexKey).execute()));
+    const inStretch = keys.filter((key) => compareKeys(stretch, stretch.from, key) < 0 && inTime(key));
+    return firstOf(stretch, inStretch, count);
   }
-  keys.sort((a, b) => compareKeys(stretch, a, b));
-  return keys
-    .filter((key, at) => at === 0 || compareKeys(stretch, keys[at - 1] as EventKey, key) !== 0)
-    .slice(0, count);
+  if (indexKeys.length > MOST_INDEX_KEYS) return undefined;
+  const ordered = listed.orderBy("created_at", stretch.descending ? "desc" : "asc").limit(count);
+  let keys: EventKey[] = [];
+  for (const indexKey of indexKeys) {
+    const stillWanted = within({ ...stretch, through: keys[count - 1]?.created_at ?? stretch.through });
+    const found = await ordered.where(stillWanted).where("index_key", "=", indexKey).execute();
+    keys = firstOf(stretch, [...keys, ...found], count);
+  }
+  return keys;
 }
 
 /**
