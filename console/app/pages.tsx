@@ -36,6 +36,8 @@ export const PAGES = {
     access: "read",
     needsOrg: true,
   },
+  "/deliveries": { component: lazy(() => import("../deliveries/deliveries-page.js")), access: "read" },
+  "/usage": { component: lazy(() => import("../overview/usage-page.js")), access: "read" },
   "/events": { component: lazy(() => import("../events/events-page.js")), access: "read" },
   "/events/:id": { component: lazy(() => import("../events/event-page.js")), access: "read", needsOrg: true },
   "/rejected": { component: lazy(() => import("../events/rejected-events-page.js")), access: "publish" },

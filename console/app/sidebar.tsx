@@ -3,6 +3,7 @@ import {
   Activity,
   BookOpen,
   Building2,
+  ChartColumn,
   Code,
   History,
   KeyRound,
@@ -11,6 +12,7 @@ import {
   type LucideIcon,
   Mail,
   OctagonAlert,
+  Send,
   Webhook,
 } from "lucide-react";
 import { NavLink } from "react-router";
@@ -67,6 +69,9 @@ export function Sidebar({ orgName, token }: { orgName: string; token: string }) 
         <Item path="/events" icon={Activity}>
           Events
         </Item>
+        <Item path="/deliveries" icon={Send}>
+          Deliveries
+        </Item>
         {hasRejectedEvents && (
           <Item path="/rejected" icon={OctagonAlert}>
             Rejected events
@@ -74,6 +79,9 @@ export function Sidebar({ orgName, token }: { orgName: string; token: string }) 
         )}
         <Item path="/catalog" icon={BookOpen}>
           Catalog
+        </Item>
+        <Item path="/usage" icon={ChartColumn}>
+          Usage
         </Item>
         {can("manageAccess") && <Divider my={8} mx={10} color="var(--line)" />}
         <Item path="/orgs" icon={Building2}>

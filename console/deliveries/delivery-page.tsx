@@ -35,6 +35,7 @@ function AttemptEntry({ attempt }: { attempt: Attempt }) {
 }
 
 function NextStep({ delivery, webhook }: { delivery: Delivery; webhook: Webhook | undefined }) {
+  if (delivery.in_flight) return "Being sent now";
   if (webhook && webhook.status !== "active") return `Waits until the webhook is no longer ${webhook.status}`;
   if (delivery.status === "pending" || !delivery.next_attempt_at) return "Waits for its turn in the queue";
   return (

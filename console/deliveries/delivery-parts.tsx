@@ -20,6 +20,7 @@ export function deliveryPath({ webhook_id, id }: Delivery): string {
 }
 
 export function DeliveryTag({ delivery }: { delivery: Delivery }) {
+  if (delivery.in_flight) return <Tag tone="info">Being sent</Tag>;
   return <Tag tone={TONES[delivery.status]}>{capitalize(delivery.status)}</Tag>;
 }
 

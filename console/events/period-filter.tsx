@@ -15,7 +15,7 @@ function Bound({ name, label }: { name: string; label: string }) {
   );
 }
 
-export function PeriodFilter() {
+export function PeriodFilter({ unset = "Any time" }: { unset?: string }) {
   const [since] = useAddressState("since");
   const [before] = useAddressState("before");
   const bounds = [since && `From ${formatMoment(since)}`, before && `Until ${formatMoment(before)}`];
@@ -23,7 +23,7 @@ export function PeriodFilter() {
     <Popover position="bottom-start" shadow="md" trapFocus returnFocus>
       <Popover.Target>
         <Button variant="default" fw={400} maw="100%" leftSection={<CalendarDays size={14} />}>
-          {bounds.filter(Boolean).join(" · ") || "Any time"}
+          {bounds.filter(Boolean).join(" · ") || unset}
         </Button>
       </Popover.Target>
       <Popover.Dropdown>

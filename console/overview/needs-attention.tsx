@@ -12,16 +12,13 @@ import { Countdown } from "../ui/time.js";
 import { describeTrouble, WebhookRowLink, WebhookTag } from "../webhooks/webhook-parts.js";
 
 const SHOWN = 6;
-const TROUBLES = [{ status: "paused" }, { status: "active", failing: true }, { status: "disabled" }] as const;
+const SORTED = 200;
 
 /** What broke by itself comes before what someone stopped, and then the longest queue. */
 async function readTroubled(api: Client, all_orgs: true | undefined): Promise<Webhook[]> {
-  const pages = await Promise.all(TROUBLES.map((trouble) => api.webhooks.list({ ...trouble, all_orgs })));
+  const { data } = await api.webhooks.list({ attention: true, all_orgs, limit: SORTED });
   const onRequest = (webhook: Webhook) => Number(webhook.status_reason === "manual");
-  const byId = new Map(pages.flatMap((page) => page.data).map((webhook) => [webhook.id, webhook]));
-  return [...byId.values()]
-    .filter((webhook) => webhook.active || !onRequest(webhook))
-    .sort((a, b) => onRequest(a) - onRequest(b) || b.backlog - a.backlog);
+  return data.sort((a, b) => onRequest(a) - onRequest(b) || b.backlog - a.backlog);
 }
 
 function TroubledRow({ webhook }: { webhook: Webhook }) {
@@ -57,7 +54,7 @@ export function NeedsAttention() {
     <Panel
       title="Needs attention"
       flush
-      actions={webhooks.length > SHOWN && <Link to={to("/webhooks")}>See all webhooks</Link>}
+      actions={webhooks.length > SHOWN && <Link to={to("/webhooks", { status: "needs attention" })}>See all</Link>}
     >
       <ul className="list">
         {webhooks.slice(0, SHOWN).map((webhook) => (

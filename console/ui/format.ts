@@ -1,10 +1,3 @@
-const UNITS = [
-  ["d", 86_400],
-  ["h", 3600],
-  ["min", 60],
-  ["s", 1],
-] as const;
-
 export function formatCount(count: number): string {
   return count.toLocaleString("en");
 }
@@ -16,18 +9,6 @@ export function countOf(count: number, one: string, many = `${one}s`): string {
 export function formatLatency(millis: number | null): string {
   if (millis === null) return "–";
   return millis < 1000 ? `${Math.round(millis)} ms` : `${(millis / 1000).toFixed(1)} s`;
-}
-
-/** A length of time in its largest units, such as `23 h 59 min`. */
-export function formatSpan(seconds: number, unitCount: number): string {
-  const first = UNITS.findIndex(([, size]) => seconds >= size);
-  let rest = seconds;
-  const parts = UNITS.slice(first, first + unitCount).flatMap(([unit, size]) => {
-    const amount = Math.floor(rest / size);
-    rest -= amount * size;
-    return amount > 0 ? [`${amount} ${unit}`] : [];
-  });
-  return parts.join(" ") || "0 s";
 }
 
 export function formatMoment(time: string): string {

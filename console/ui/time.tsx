@@ -1,5 +1,6 @@
 import { useSyncExternalStore } from "react";
-import { formatMoment, formatSpan } from "./format.js";
+import { formatSpan } from "../../src/protocol/time.js";
+import { formatMoment } from "./format.js";
 
 const clock = new EventTarget();
 setInterval(() => document.hidden || clock.dispatchEvent(new Event("tick")), 1000);

@@ -51,7 +51,7 @@ export function WebhookActions({ webhook }: { webhook: Webhook }) {
           done="Webhook disabled."
           onClose={onClose}
         >
-          <p>Events published while it is disabled are never sent to it. To hold them for later, pause it instead.</p>
+          <p>Events published while it is disabled are not queued for it. To hold them for later, pause it instead.</p>
         </Confirm>
       )}
       {asking === "delete" && (

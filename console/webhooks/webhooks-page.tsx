@@ -15,7 +15,12 @@ import { Ago } from "../ui/time.js";
 import { AddWebhook, NoWebhooks } from "./add-webhook.js";
 import { WebhookRowLink, WebhookTag } from "./webhook-parts.js";
 
-const STATUSES = ["active", "failing", "paused", "disabled"] as const;
+const STATUSES = ["needs attention", "active", "failing", "paused", "disabled"] as const;
+
+function filterFor(status: (typeof STATUSES)[number] | undefined) {
+  if (status === "needs attention") return { attention: true };
+  return status === "failing" ? { status: "active" as const, failing: true } : { status };
+}
 
 function endpoint(webhook: Webhook) {
   return (
@@ -33,24 +38,24 @@ function lastSuccess({ last_success_at }: Webhook) {
 export default function WebhooksPage() {
   const { allOrgs } = useScope();
   const [status, setStatus] = useAddressState("status", STATUSES);
-  const [uid, setUid] = useAddressState("uid");
-  const filters = { uid, ...(status === "failing" ? { status: "active" as const, failing: true } : { status }) };
+  const [search, setSearch] = useAddressState("search");
+  const filters = { search, ...filterFor(status) };
   const webhooks = usePages(
     ["webhooks", filters],
     (api, page) => api.webhooks.list({ ...filters, all_orgs: allOrgs, ...page }),
     { every: 2 * LIVE },
   );
-  const filtered = Boolean(status || uid);
+  const filtered = Boolean(status || search);
   const noMatch = (
     <Empty icon={SearchX} title="No webhook matches">
-      Try another status. A uid must be whole and exact.
+      Try another status. A search looks at the host, the description and the uid, and not at a URL's path.
     </Empty>
   );
   return (
     <Page title="Webhooks" lead="The URLs that events are sent to." actions={<AddWebhook>Add webhook</AddWebhook>}>
       {(filtered || webhooks.data?.length !== 0) && (
         <Group gap="xs">
-          <SearchFilter label="Webhook uid" value={uid} onChange={setUid} />
+          <SearchFilter label="Host, description or uid" value={search} onChange={setSearch} />
           <StatusFilter label="Any status" statuses={STATUSES} value={status} onChange={setStatus} />
         </Group>
       )}
@@ -68,7 +73,7 @@ export default function WebhooksPage() {
               cell: ({ org }) => <span className="clip">{org}</span>,
             },
             { title: "Events", width: 12, wideOnly: true, cell: ({ events }) => <CodeList items={events} limit={2} /> },
-            { title: "Status", width: 5.5, cell: (webhook) => <WebhookTag webhook={webhook} /> },
+            { title: "Status", width: 6.5, cell: (webhook) => <WebhookTag webhook={webhook} /> },
             { title: "Waiting", width: 5, wideOnly: true, alignEnd: true, cell: ({ backlog }) => formatCount(backlog) },
             { title: "Last success", width: 7, wideOnly: true, alignEnd: true, cell: lastSuccess },
           ]}

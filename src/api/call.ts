@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from "node:http";
 import type { Page } from "../protocol/api/common.js";
 import type { BodyOf, ParamsOf, QueryOf, ResponseOf } from "../protocol/api/operation.js";
 import type { OperationName, Operations } from "../protocol/api/operations.js";
@@ -18,6 +19,7 @@ export interface ApiCall<Operation> {
   body: BodyOf<Operation>;
   json: JsonBody;
   idempotencyKey: string | undefined;
+  headers: IncomingHttpHeaders;
   /** Who acts, and under which idempotency key: pass it to the one operation that makes the call's change. */
   context(): CallContext;
   /** Where the console is, as this caller reaches it. */

@@ -3,6 +3,7 @@ import { LIMITS } from "../protocol/limits.js";
 import { isReservedType } from "../protocol/patterns.js";
 import { invalidField, type Problem } from "../protocol/problem.js";
 import { sliceData } from "../protocol/raw-json.js";
+import { normalizeTraceparent } from "../protocol/traceparent.js";
 import type { EventDraft } from "../rules/event-identity.js";
 import type { JsonBody } from "./json-body.js";
 
@@ -19,7 +20,8 @@ export function inexactNumber(field: string): Problem {
 }
 
 /** Turns validated events into drafts, as yet without an org. `level` is where they stand in the body. */
-export function toDrafts(events: BatchItem[], body: JsonBody, level: number): EventDraft[] {
+export function toDrafts(events: BatchItem[], body: JsonBody, level: number, trace?: string): EventDraft[] {
+  const traceparent = normalizeTraceparent(trace);
   let idTexts: (string | undefined)[] | undefined;
   let objectsSeen = 0;
 
@@ -45,6 +47,7 @@ export function toDrafts(events: BatchItem[], body: JsonBody, level: number): Ev
       objectId: object ? digitsOf(object.id, `${path}object.id`) : null,
       data: body.data[data as number] as string,
       idempotencyKey: idempotency_key,
+      traceparent,
     };
   });
 }

@@ -20,6 +20,7 @@ import { deliveryHandlers } from "./handlers/deliveries.js";
 import { eventTypeHandlers } from "./handlers/event-types.js";
 import { eventHandlers } from "./handlers/events.js";
 import { orgHandlers } from "./handlers/orgs.js";
+import { recoveryHandlers } from "./handlers/recovery.js";
 import { templateHandlers } from "./handlers/templates.js";
 import { webhookHandlers } from "./handlers/webhooks.js";
 import { decodeBody, readJsonBody } from "./json-body.js";
@@ -33,6 +34,7 @@ const handlers: Handlers = {
   ...webhookHandlers,
   ...templateHandlers,
   ...deliveryHandlers,
+  ...recoveryHandlers,
   ...orgHandlers,
   ...accessHandlers,
 };
@@ -144,6 +146,7 @@ export function addRoutes(
           body: json.value,
           json,
           idempotencyKey,
+          headers: request.headers,
           context: () => contextOf(request, operation, org, idempotencyKey, json.text),
           baseUrl: () =>
             services.settings.publicUrl ?? `${request.protocol}://${request.host}${mountPath(request.raw)}`,

@@ -46,6 +46,10 @@ export function futureInstant(text: string): string {
   throw new InvalidArgumentError("It must be in the future, and like 2030-10-20, 2030-10-20T14:00:00Z or 90d.");
 }
 
+export const sinceOption = () =>
+  new Option("--since <time>", "from this time on: a date, a time, or how long ago, like 2h").argParser(instant);
+export const untilOption = () => new Option("--until <time>", "and before this time").argParser(instant);
+
 export interface ObjectName {
   type: string;
   id: string;

@@ -10,10 +10,23 @@ export const deliveryColumns: Columns<Delivery> = {
   SEQUENCE: (delivery) => delivery.sequence,
   EVENT: (delivery) => delivery.event_id,
   TYPE: (delivery) => delivery.type,
-  STATUS: (delivery) => delivery.status,
+  STATUS: (delivery) => (delivery.in_flight ? "being sent" : delivery.status),
   ATTEMPTS: ({ attempts }) => attempts.at(-1)?.number ?? 0,
   "NEXT ATTEMPT": (delivery) => delivery.next_attempt_at,
   "LAST ANSWER": ({ attempts }) => attempts.slice(-1).map(describeAnswer),
+};
+
+export const deliveryExportColumns = {
+  ...Object.fromEntries(
+    (
+      ["id", "org", "webhook_id", "event_id", "type", "sequence", "status", "created_at", "next_attempt_at"] as const
+    ).map((field) => [field, (delivery: Delivery) => delivery[field]]),
+  ),
+  attempts: ({ attempts }: Delivery) => attempts.at(-1)?.number ?? 0,
+  last_attempt_at: ({ attempts }: Delivery) => attempts.at(-1)?.at,
+  status_code: ({ attempts }: Delivery) => attempts.at(-1)?.status_code,
+  error: ({ attempts }: Delivery) => attempts.at(-1)?.error,
+  response_body: ({ attempts }: Delivery) => attempts.at(-1)?.response_body,
 };
 
 export const attemptColumns: Columns<Attempt> = {

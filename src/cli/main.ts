@@ -13,11 +13,13 @@ import { listenCommand } from "./commands/listen.js";
 import { migrateCommand } from "./commands/migrate.js";
 import { orgsCommand } from "./commands/orgs.js";
 import { receiveCommand } from "./commands/receive.js";
+import { recoverCommand } from "./commands/recover.js";
 import { rejectedCommand } from "./commands/rejected.js";
 import { restoreCommand } from "./commands/restore.js";
 import { rotateEncryptionKeyCommand } from "./commands/rotate-encryption-key.js";
 import { sendCommand } from "./commands/send.js";
 import { serveCommand } from "./commands/serve.js";
+import { usageCommand } from "./commands/usage.js";
 import { verifyCommand } from "./commands/verify.js";
 import { webhooksCommand } from "./commands/webhooks.js";
 import { describeFailure } from "./failure.js";
@@ -39,6 +41,8 @@ const program = new Command("inturn")
   .addCommand(rejectedCommand)
   .addCommand(webhooksCommand)
   .addCommand(deliveriesCommand)
+  .addCommand(recoverCommand)
+  .addCommand(usageCommand)
   .addCommand(orgsCommand)
   .addCommand(keysCommand)
   .addCommand(importCommand)

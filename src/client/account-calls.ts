@@ -39,6 +39,10 @@ export function accountCalls(call: Call) {
     stats: {
       get: (query: Query<"getStats"> = {}, options?: CallOptions) => call("getStats", { query }, options),
     },
+    usage: {
+      list: (query: Query<"listUsage"> = {}, options?: CallOptions) =>
+        listing(query, (page) => call("listUsage", { query: page }, options)),
+    },
     auditLog: {
       list: (query: Query<"listAuditLog"> = {}, options?: CallOptions) =>
         listing(query, (page) => call("listAuditLog", { query: page }, options)),

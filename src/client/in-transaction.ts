@@ -15,6 +15,8 @@ export interface TransactionOptions {
   /** The org's uid. It may be left out while `default` is the only org. */
   org?: string | undefined;
   idempotencyKey?: string | undefined;
+  /** The W3C trace context that its attempts become spans of. */
+  traceparent?: string | undefined;
 }
 
 /** An event as the SQL function takes it. `data` is JSON text. */
@@ -26,6 +28,7 @@ interface SqlEvent {
   idempotencyKey?: string | undefined;
   apiVersion?: string | undefined;
   id?: string | undefined;
+  traceparent?: string | undefined;
 }
 
 const NO_TRANSACTION = "25P01";
@@ -59,7 +62,10 @@ export async function callPublish(transaction: Queryable, org: string | undefine
   if (asking) await asking;
   const { type, data, objectType, objectId, idempotencyKey, apiVersion, id } = event;
   const values = [type, data, org, objectType, objectId, idempotencyKey, apiVersion, id].map((value) => value ?? null);
-  await transaction.query("select inturn.publish($1, $2::text, $3, $4, $5, $6, $7, $8)", values);
+  const call = "select inturn.publish($1, $2::text, $3, $4, $5, $6, $7, $8)";
+  if (event.traceparent === undefined) await transaction.query(call, values);
+  else
+    await transaction.query(`${call} from set_config('inturn.traceparent', $9, true)`, [...values, event.traceparent]);
 }
 
 function refuse(field: string, fault: string): never {
@@ -91,7 +97,7 @@ function readObject({ type, id, ...others }: { type: string; id: string | number
  */
 export async function publish<Events = AnyEvents>(
   event: NoInfer<EventToPublish<Events>>,
-  { transaction, org, idempotencyKey }: TransactionOptions,
+  { transaction, org, idempotencyKey, traceparent }: TransactionOptions,
 ): Promise<void> {
   const { type, data, object, api_version, id, ...others } = event as EventToPublish;
   refuseOthers(others);
@@ -104,5 +110,6 @@ export async function publish<Events = AnyEvents>(
     idempotencyKey: optional("idempotencyKey", idempotencyKey),
     apiVersion: optional("api_version", api_version),
     id: optional("id", id),
+    traceparent: optional("traceparent", traceparent),
   });
 }

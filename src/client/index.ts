@@ -6,12 +6,13 @@ import { type ClientOptions, createCall } from "./transport.js";
 import { webhookCalls } from "./webhook-calls.js";
 
 export type { Role, Scope } from "../protocol/access.js";
-export type { AuditEntry, Stats, StatsRange } from "../protocol/api/activity.js";
+export type { AuditEntry, Stats, StatsRange, Usage } from "../protocol/api/activity.js";
 export type { Job, Page, ProblemBody } from "../protocol/api/common.js";
 export type { Attempt, Attention, Delivery, DeliveryStatus, QueueState } from "../protocol/api/deliveries.js";
 export type { Published, RejectedEvent } from "../protocol/api/events.js";
 export type { Caller, Key } from "../protocol/api/keys.js";
 export type { Org } from "../protocol/api/orgs.js";
+export type { Recovery } from "../protocol/api/recovery.js";
 export type { TestResult, Webhook, WebhookInput, WebhookPatch, WebhookStatus } from "../protocol/api/webhooks.js";
 export type { CatalogEntry, TypeDeclaration } from "./catalog-calls.js";
 export { type ErrorCode, InturnError } from "./error.js";

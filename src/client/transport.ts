@@ -30,6 +30,8 @@ export interface CallOptions extends Patience {
   signal?: AbortSignal | undefined;
   /** For a POST. By default a random one, which covers the client's own retries but not yours. */
   idempotencyKey?: string | undefined;
+  /** For a publish: the W3C trace context that its attempts become spans of. */
+  traceparent?: string | undefined;
 }
 
 interface Parts<N extends OperationName> {
@@ -107,6 +109,7 @@ export function createCall(client: ClientOptions): Call {
     const body = typeof parts.body === "string" ? parts.body : JSON.stringify(parts.body);
     const headers = { ...common };
     if (body !== undefined) headers["content-type"] = "application/json";
+    if (options.traceparent) headers.traceparent = headerValue("A traceparent", options.traceparent);
     if (method === "POST") {
       headers["idempotency-key"] = headerValue("An idempotency key", options.idempotencyKey ?? randomKey());
     }

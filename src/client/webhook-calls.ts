@@ -26,6 +26,9 @@ export function webhookCalls(call: Call) {
         call("rotateSecret", { params: { id }, body }, options),
       revokePreviousSecret: (id: string, options?: CallOptions) =>
         call("revokePreviousSecret", { params: { id }, body: {} }, options),
+      /** Starts a job that queues the events which the webhook has no delivery for. */
+      backfill: (id: string, body: Body<"backfill">, options?: CallOptions) =>
+        call("backfill", { params: { id }, body }, options),
       /** What holds the webhook's queue. */
       queue: (id: string, options?: CallOptions) => call("getQueue", { params: { id } }, options),
     },
@@ -51,6 +54,10 @@ export function webhookCalls(call: Call) {
       /** Starts a job, which `jobs.get` reads. */
       replay: (webhookId: string, body: Body<"replay">, options?: CallOptions) =>
         call("replay", { params: { id: webhookId }, body }, options),
+    },
+    recoveries: {
+      /** Starts a job that mends an outage, or with `dry_run` only counts. */
+      create: (body: Body<"createRecovery">, options?: CallOptions) => call("createRecovery", { body }, options),
     },
     jobs: {
       get: (id: string, options?: CallOptions) => call("getJob", { params: { id } }, options),

@@ -10,6 +10,8 @@ export type NoticeType = keyof typeof NOTICE_DESCRIPTIONS;
 
 /** The `data` of a notice. Its `object` is the webhook. It holds no response body, which could echo a payload. */
 export interface NoticeData {
+  /** The uid of the webhook's org. It is filled in as the notice is published. */
+  org?: string;
   webhook: {
     id: string;
     /** Only the origin: the rest of a URL is often a secret. */

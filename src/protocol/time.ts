@@ -38,3 +38,22 @@ export function parseMicros(text: string): number | undefined {
   const offset = (Number(hours) * 60 + Number(minutes)) * (sign === "-" ? -60_000 : 60_000);
   return (millis - offset) * 1000 + Math.ceil(Number(fraction.padEnd(9, "0")) / 1000);
 }
+
+const SPAN_UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+] as const;
+
+/** A length of time in its largest units, such as `23 h 59 min`. */
+export function formatSpan(seconds: number, unitCount: number): string {
+  const first = SPAN_UNITS.findIndex(([, size]) => seconds >= size);
+  let rest = seconds;
+  const parts = SPAN_UNITS.slice(first, first + unitCount).flatMap(([unit, size]) => {
+    const amount = Math.floor(rest / size);
+    rest -= amount * size;
+    return amount > 0 ? [`${amount} ${unit}`] : [];
+  });
+  return parts.join(" ") || "0 s";
+}

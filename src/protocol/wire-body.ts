@@ -14,6 +14,8 @@ export interface WireEvent {
   objectId: string | null;
   /** JSON text, which goes into the body untouched. */
   data: string;
+  /** The trace that it was published in. It is no part of the body. */
+  traceparent?: string | undefined;
 }
 
 const quote = JSON.stringify;

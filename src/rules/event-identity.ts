@@ -12,6 +12,7 @@ export interface EventDraft {
   objectId: string | null;
   data: string;
   idempotencyKey: string | undefined;
+  traceparent?: string | undefined;
   /** What a check of `data` against one version of its type's schema has found. */
   checked?: { version: number; fault: Fault | null } | undefined;
 }

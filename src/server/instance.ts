@@ -11,6 +11,7 @@ import { openStore } from "./open-store.js";
 import { provideOperatorKey } from "./operator-key.js";
 import type { Settings } from "./settings.js";
 import { socketBudget } from "./socket-budget.js";
+import { tracingProtocol } from "./tracing-protocol.js";
 import { version } from "./version.js";
 
 /** How long a stop waits for clients that are slow to finish their requests. */
@@ -65,7 +66,13 @@ export async function startInstance(
     const store = await openStore(settings, encryptionKey, () => clock.now(), supervisor);
     undo.push(() => store.close());
 
-    const services = new Services({ store, clock, log, sockets }, settings);
+    const protocol = tracingProtocol(process.env);
+    const tracing = protocol && (await (await import("../services/tracing.js")).startTracing(protocol, settings, log));
+    undo.push(() => tracing?.stop());
+    if (settings.noticeOrg && !(await store.run("findOrg", settings.noticeOrg)))
+      log.warn({ org: settings.noticeOrg }, "INTURN_NOTICE_ORG names no org. Create it, or notices are not copied.");
+
+    const services = new Services({ store, clock, log, sockets, tracing }, settings);
     await provideOperatorKey(services, settings, encryptionKey, log);
     const app = createApp(services, { ...settings, version });
     await app.ready();

@@ -13,6 +13,8 @@ export interface PublishOptions {
   /** The org's uid. It may be left out while `default` is the only org. */
   org?: string | undefined;
   idempotencyKey?: string | undefined;
+  /** The W3C trace context that its attempts become spans of. */
+  traceparent?: string | undefined;
 }
 
 const validate = createValidator(BatchItem, "body");
@@ -21,13 +23,13 @@ const validate = createValidator(BatchItem, "body");
 export async function publishDirectly(
   running: () => Services,
   event: { data?: unknown },
-  { org, idempotencyKey, transaction }: PublishOptions & { transaction?: Queryable },
+  { org, idempotencyKey, traceparent, transaction }: PublishOptions & { transaction?: Queryable },
 ): Promise<Published | undefined> {
   try {
     const json = readJsonBody(stringifyEvent(event), SINGLE_LEVEL);
     const item = { org, idempotency_key: idempotencyKey, ...(json.value as object) } as BatchItem;
     validate(item);
-    const [draft] = toDrafts([item], json, SINGLE_LEVEL) as [EventDraft];
+    const [draft] = toDrafts([item], json, SINGLE_LEVEL, traceparent) as [EventDraft];
     if (transaction) return void (await callPublish(transaction, item.org, draft));
     const { keysAndOrgs, publisher } = running();
     const its = await keysAndOrgs.recallOrg(item.org);

@@ -16,6 +16,7 @@ export function openStore(
     retrySchedule: settings.retrySchedule,
     retentionMs: settings.retention,
     maxBacklogAgeMs: settings.maxBacklogAge,
+    noticeOrg: settings.noticeOrg,
     mailEnabled: settings.smtpUrl !== undefined,
   };
   if (settings.databaseUrl) return Store.open({ postgresUrl: settings.databaseUrl, supervisor }, config, now);

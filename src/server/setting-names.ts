@@ -33,6 +33,8 @@ export const SETTINGS_HELP = {
   brandColor: { meaning: "your colour in hex, for links and buttons" },
   docsUrl: { meaning: "your own documentation, which the console and mail link to" },
   webhookDefaults: { meaning: "JSON of the settings that new webhooks start with" },
+  noticeOrg: { meaning: "the uid of an org whose webhooks get every org's notices" },
+  propagateTrace: { meaning: "send receivers a traceparent header", default: "false" },
   logLevel: { meaning: "info, warn, error or silent", default: "info" },
 } as const satisfies Record<string, Help>;
 

@@ -34,6 +34,9 @@ function url(example: string, ...protocols: string[]) {
   };
 }
 
+const readFlag = (text: string) =>
+  ["true", "1", "yes", "on"].includes(oneOf("true", "false", "1", "0", "yes", "no", "on", "off")(text));
+
 function readHost(text: string): string {
   const host = text.replace(/^\[(.*)\]$/, "$1");
   return isIPv6(host) || /^[\w.-]+$/.test(host)
@@ -72,8 +75,7 @@ const READERS = {
   operatorKey: matching(/^[ -~]{24,}$/, "at least 24 printable ASCII characters"),
   encryptionKey: readEncryptionKey,
   allowNetworks: (text) => list(text).map(unless(networkProblem)),
-  allowHttp: (text) =>
-    ["true", "1", "yes", "on"].includes(oneOf("true", "false", "1", "0", "yes", "no", "on", "off")(text)),
+  allowHttp: readFlag,
   proxyUrl: unless(proxyUrlProblem),
   retrySchedule: (text) => parseSchedule(text) ?? refuse(SCHEDULE_RULE),
   deliveryTimeout: duration(600_000, "10m"),
@@ -94,6 +96,8 @@ const READERS = {
   brandColor: readColor,
   docsUrl: url("https://example.com/docs/webhooks", "http:", "https:"),
   webhookDefaults: readWebhookDefaults,
+  noticeOrg: matching(/^[ -~]{1,255}$/, "an org's uid"),
+  propagateTrace: readFlag,
   logLevel: oneOf("info", "warn", "error", "silent"),
 } satisfies Record<SettingName, (text: string) => unknown>;
 

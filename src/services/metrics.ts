@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Clock } from "../delivery/clock.js";
+import { ATTENTIONS } from "../protocol/api/deliveries.js";
 import type { QueuedDelivery } from "../store/deliveries/read-queue.js";
 import type { FinishedAttempt } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
@@ -31,13 +32,25 @@ export class Metrics {
     600,
     3600,
   ]);
-  readonly #backlog = this.#gaugeByStatus("backlog", "Waiting deliveries, by the status of their webhook.");
-  readonly #oldest = this.#gaugeByStatus(
+  readonly #backlog = this.#gaugeBy("status", "backlog", "Waiting deliveries, by the status of their webhook.");
+  readonly #oldest = this.#gaugeBy(
+    "status",
     "oldest_waiting_seconds",
     "Age of the oldest delivery at the head of a queue.",
   );
-  readonly #webhooks = this.#gaugeByStatus("webhooks", "Webhooks by status.");
+  readonly #webhooks = this.#gaugeBy("status", "webhooks", "Webhooks by status.");
   readonly #failing = new Gauge(this.#named("webhooks_failing", "Webhooks whose latest attempt failed."));
+  readonly #webhooksByAttention = this.#gaugeBy("attention", "webhooks_by_attention", "Webhooks by their health.");
+  readonly #backlogByAttention = this.#gaugeBy(
+    "attention",
+    "backlog_by_attention",
+    "Waiting deliveries, by their webhook's health.",
+  );
+  readonly #exhausted = new Gauge(this.#named("exhausted_deliveries", "Deliveries that have used up their attempts."));
+  readonly #lag = new Gauge(
+    this.#named("lag_seconds", "The longest that a healthy webhook's due work has stood still."),
+  );
+  readonly #outbox = new Gauge(this.#named("outbox_events", "SQL publishes that are committed, but not yet taken in."));
   readonly #rejected = new Gauge(this.#named("rejected_events", "SQL publishes that were refused after their commit."));
   readonly #memory = new Gauge({
     name: "process_resident_memory_bytes",
@@ -76,14 +89,25 @@ export class Metrics {
   }
 
   async render(): Promise<string> {
-    const { byStatus, webhooks, rejectedEvents } = await this.store.run("readGauges");
+    const { groups, lagMs, outboxEvents, rejectedEvents } = await this.store.run("readGauges");
+    const sum = (field: "webhooks" | "failing" | "backlog" | "exhausted", among = groups) =>
+      among.reduce((total, group) => total + group[field], 0);
+    const now = this.clock.now() * 1000;
     for (const status of STATUSES) {
-      const queues = byStatus.find((row) => row.status === status);
-      this.#webhooks.set({ status }, webhooks[status]);
-      this.#backlog.set({ status }, queues?.backlog ?? 0);
-      this.#oldest.set({ status }, queues?.oldest ? Math.max(0, this.clock.now() / 1000 - queues.oldest / 1e6) : 0);
+      const own = groups.filter((group) => group.status === status);
+      this.#webhooks.set({ status }, sum("webhooks", own));
+      this.#backlog.set({ status }, sum("backlog", own));
+      this.#oldest.set({ status }, (now - Math.min(now, ...own.map(({ oldest }) => oldest ?? now))) / 1e6);
     }
-    this.#failing.set(webhooks.failing);
+    for (const attention of [...ATTENTIONS, "none"]) {
+      const own = groups.filter((group) => (group.attention ?? "none") === attention);
+      this.#webhooksByAttention.set({ attention }, sum("webhooks", own));
+      this.#backlogByAttention.set({ attention }, sum("backlog", own));
+    }
+    this.#failing.set(sum("failing"));
+    this.#exhausted.set(sum("exhausted"));
+    this.#lag.set(lagMs / 1000);
+    this.#outbox.set(outboxEvents);
     this.#rejected.set(rejectedEvents);
     this.#memory.set(process.memoryUsage.rss());
     this.#attempts.reset();
@@ -99,7 +123,7 @@ export class Metrics {
     return new Histogram({ ...this.#named(name, help), buckets });
   }
 
-  #gaugeByStatus(name: string, help: string) {
-    return new Gauge({ ...this.#named(name, help), labelNames: ["status"] });
+  #gaugeBy(label: string, name: string, help: string) {
+    return new Gauge({ ...this.#named(name, help), labelNames: [label] });
   }
 }

@@ -18,7 +18,7 @@ const WORDING: Record<NoticeType, { headline: string; advice: string }> = {
   },
   "webhook.disabled": {
     headline: "is disabled",
-    advice: "Enable it to get events again. What it missed meanwhile is in the feed.",
+    advice: "Enable it to get events again. What it missed meanwhile can then be sent too.",
   },
 };
 

@@ -90,8 +90,11 @@ export class Publisher {
 
   #handOff(draft: EventDraft, { id, type, createdAt, placements }: Receipt): Published {
     if (placements?.length) {
-      const { orgId, objectType, objectId, data, apiVersion = this.apiVersion } = draft;
-      this.dispatcher.offer({ id, type, createdAt, orgId, apiVersion, objectType, objectId, data }, placements);
+      const { orgId, objectType, objectId, data, traceparent, apiVersion = this.apiVersion } = draft;
+      this.dispatcher.offer(
+        { id, type, createdAt, orgId, apiVersion, objectType, objectId, data, traceparent },
+        placements,
+      );
     }
     return { id, type, created_at: formatMicros(createdAt) };
   }

@@ -1,5 +1,5 @@
 import type { Clock } from "../delivery/clock.js";
-import { failingOnThrow } from "../delivery/destinations/destination.js";
+import { failingOnThrow, passingTraceOn } from "../delivery/destinations/destination.js";
 import { openHttpDestination } from "../delivery/destinations/http/http-destination.js";
 import { Transport } from "../delivery/destinations/http/transport.js";
 import { redactingAnswers } from "../delivery/destinations/redact-answers.js";
@@ -19,6 +19,7 @@ import { KeyAndOrgCache } from "./key-and-org-cache.js";
 import { createErrorReporter, type Log } from "./log.js";
 import { Metrics } from "./metrics.js";
 import { Publisher } from "./publisher.js";
+import type { Tracing } from "./tracing.js";
 import { WebhookService } from "./webhooks.js";
 
 const SAVE_COUNTS_EVERY_MS = 5000;
@@ -31,6 +32,7 @@ export interface ServiceSettings {
   databaseUrl: string | undefined;
   allowNetworks: string[];
   allowHttp: boolean;
+  propagateTrace: boolean;
   proxyUrl: string | undefined;
   deliveryTimeout: number;
   userAgent: string;
@@ -48,6 +50,7 @@ export interface ServiceParts {
   store: Store;
   clock: Clock;
   log: Log;
+  tracing?: Tracing | undefined;
   sockets: { inFlight: number; idle: number };
 }
 
@@ -70,7 +73,7 @@ export class Services {
   #proof: { askedAt: number; writable: Promise<boolean> } | undefined;
 
   constructor(
-    { store, clock, log, sockets }: ServiceParts,
+    { store, clock, log, sockets, tracing }: ServiceParts,
     readonly settings: ServiceSettings,
   ) {
     this.store = store;
@@ -100,9 +103,10 @@ export class Services {
       openDestination: redactingAnswers(failingOnThrow((config) => openHttpDestination(http, config))),
     };
     this.webhooks = new WebhookService({ ...settings, ...sending, guard });
+    const traced = tracing?.tracingAttempts ?? (settings.propagateTrace ? passingTraceOn : undefined);
     this.dispatcher = new Dispatcher({
       ...sending,
-      openDestination: this.inFlight.watching(sending.openDestination),
+      openDestination: this.inFlight.watching(traced?.(sending.openDestination) ?? sending.openDestination),
       sockets: sockets.inFlight,
       attemptTimeoutMs: settings.deliveryTimeout,
       onError: this.reportError,
@@ -188,10 +192,10 @@ export class Services {
       this.#log.error({ job_id: id }, "A job was given up, after it failed or ended the process three times.");
     if (changes.published > 0) this.metrics.countPublished(changes.published);
     if (changes.hasTasks) this.#background?.lookNow();
-    for (const { orgId, type, data } of changes.notices) {
+    for (const { type, data } of changes.notices) {
       this.metrics.countNotice(type);
       const facts = {
-        org_id: orgId,
+        org: data.org,
         webhook_id: data.webhook.id,
         origin: data.webhook.url,
         delivery_id: data.delivery?.id,

@@ -27,23 +27,27 @@ import { claimKey, releaseKey, saveAnswer } from "./core/idempotency.js";
 import { lookup, query, together, write } from "./core/operation.js";
 import { getDelivery, listDeliveries, listEventDeliveries } from "./deliveries/delivery-log.js";
 import { searchDeliveries } from "./deliveries/delivery-search.js";
+import { readGauges } from "./deliveries/gauges.js";
 import { getQueue } from "./deliveries/queue-state.js";
 import { findWebhooksWithWork, readQueue } from "./deliveries/read-queue.js";
 import { recordIfLeased } from "./deliveries/record.js";
 import { weighRecording } from "./deliveries/recording-weight.js";
 import { redeliver, skipDelivery } from "./deliveries/single-delivery.js";
 import { readSlowAttempts, saveSlowAttempts } from "./deliveries/slow-attempts.js";
-import { addAttemptCounts, readGauges, readStats } from "./deliveries/stats.js";
+import { addAttemptCounts, readStats } from "./deliveries/stats.js";
 import { append, orgsOfPublish, weighPublish } from "./events/append.js";
 import { declareEventTypes, deleteEventType, listEventTypes } from "./events/catalog.js";
 import { catchUp } from "./events/catch-up.js";
 import { getEvent, raiseFeedFloor, readFeed } from "./events/feed.js";
 import { claimMail, settleMail } from "./events/mail.js";
+import { copyNotices } from "./events/notice-copies.js";
 import { releaseNotices } from "./events/notices.js";
 import { discardRejectedEvent, listRejectedEvents, retryRejectedEvent } from "./events/rejected-events.js";
 import { readSchema } from "./events/schema-checks.js";
-import { startErasure, startReplay } from "./jobs/job-requests.js";
+import { listUsage } from "./events/usage-report.js";
+import { firstOrgOfRecovery, startBackfill, startErasure, startRecovery, startReplay } from "./jobs/job-requests.js";
 import { getJob, stepNextJob } from "./jobs/jobs.js";
+import { countRecovery } from "./jobs/recovery.js";
 import { readEventData } from "./rows/event-rows.js";
 import { deleteWebhook, updateWebhook } from "./webhooks/webhook-changes.js";
 import { createWebhook, createWebhooks, findImported } from "./webhooks/webhook-creation.js";
@@ -64,6 +68,8 @@ export const operations = {
   redeliver: write(redeliver),
   skipDelivery: write(skipDelivery),
   startReplay: write(startReplay),
+  startBackfill: write(startBackfill),
+  startRecovery: write(startRecovery, { orgsOf: (request) => [firstOrgOfRecovery(request)] }),
   startErasure: write(startErasure),
   createWebhook: write(createWebhook, { weigh: () => 150 }),
   createWebhooks: together("write", createWebhooks, { weigh: () => 20 }),
@@ -89,6 +95,7 @@ export const operations = {
   saveAnswer: write(saveAnswer),
   releaseKey: write(releaseKey),
   releaseNotices: write(releaseNotices),
+  copyNotices: write(copyNotices),
   claimMail: write(claimMail),
   settleMail: write(settleMail),
   addAttemptCounts: write(addAttemptCounts),
@@ -125,6 +132,8 @@ export const operations = {
   getJob: query(getJob),
   searchDeliveries: query(searchDeliveries),
   readSlowAttempts: query(readSlowAttempts),
+  countRecovery: query(countRecovery),
+  listUsage: query(listUsage),
   listOrgs: query(listOrgs),
   findOrgs: query(findOrgs),
   findImported: query(findImported),

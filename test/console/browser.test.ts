@@ -9,6 +9,7 @@ import { deploymentTests } from "./deployments.js";
 import { formTests } from "./forms.js";
 import { mishapTests } from "./mishaps.js";
 import { nginxTests } from "./nginx.js";
+import { onCallTests } from "./on-call.js";
 import { screenTests } from "./screens.js";
 import { sessionTests } from "./sessions.js";
 import { signingTests } from "./signing.js";
@@ -24,6 +25,7 @@ describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_00
   });
 
   describe("mending a webhook", () => walkTests(stage));
+  describe("on call", () => onCallTests(stage));
   describe("forms", () => formTests(stage));
   describe("batches", () => batchTests(stage));
   describe("the catalog", () => catalogTests(stage));

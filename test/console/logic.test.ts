@@ -2,10 +2,10 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { NOTICE_DESCRIPTIONS } from "#dist/protocol/notices";
 import { indentJson, minify } from "#dist/protocol/raw-json";
-import { formatSpan } from "../../console/ui/format.js";
 import { roundedNumberError } from "../../console/ui/json-text.js";
 import { typeTree } from "../../console/webhooks/form/type-tree.js";
 import { toCreation, toPatch, toValues } from "../../console/webhooks/form/values.js";
+import { formatSpan } from "../../src/protocol/time.js";
 
 describe("indenting JSON", () => {
   test("lays a value out as JSON.stringify does", () => {

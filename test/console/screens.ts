@@ -41,6 +41,8 @@ export function screenTests(stage: Stage) {
       [`/webhooks/${webhook.id}?tab=signing&`, "Earlier secrets sign deliveries too"],
       [`/webhooks/${webhook.id}?tab=settings&`, "Subscription"],
       [`/webhooks/${webhook.id}/deliveries/${head.id}?`, MARKUP],
+      ["/deliveries?", "note.written"],
+      ["/usage?", /^\d{4}-\d\d-\d\d$/],
       ["/events?", MARKUP],
       [`/events/${event.id}?`, MARKUP],
       ["/catalog?", MARKUP],

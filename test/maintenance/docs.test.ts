@@ -5,6 +5,7 @@ import { connect } from "node:net";
 import { delimiter, join } from "node:path";
 import { pipeline } from "node:stream";
 import { verify } from "@octokit/webhooks-methods";
+import { parse } from "csv-parse/sync";
 import Stripe from "stripe";
 import { expect, onTestFinished, test } from "vitest";
 import { MAIN, startProgram } from "../cli/run-cli.js";
@@ -27,10 +28,14 @@ function shellBeside(server) {
     INTURN_API_KEY: OPERATOR_KEY,
   });
   return async (script: string) => {
-    const { code, stderr } = await startProgram("sh", ["-ec", script], { cwd, env }).ended;
+    const { code, stdout, stderr } = await startProgram("sh", ["-ec", script], { cwd, env }).ended;
     expect(code, script + stderr).toBe(0);
+    return stdout;
   };
 }
+
+const isInRunbook = (block: string) =>
+  readFileSync("docs/operations.md", "utf8").split("## Attention")[0].includes(block);
 
 async function startProxy() {
   const tunnels: string[] = [];
@@ -53,12 +58,40 @@ test.runIf(programs.curl)("the commands of operations.md run, and it names the m
   );
 
   const run = shellBeside(server);
-  for (const block of codeBlocks("docs/operations.md", "sh")) {
+  for (const block of codeBlocks("docs/operations.md", "sh").filter((block) => !isInRunbook(block))) {
     if (block.includes("inturn restore")) await server.inturn.stop();
     await run(block);
   }
   await server.restart();
   expect((await server.api.get("/v1/keys")).data).toMatchObject([{ role: "operator", scopes: ["metrics:read"] }]);
+});
+
+test.runIf(programs.curl)("the runbook finds what customers have missed, and sends it", async () => {
+  const server = await startTestServer("sqlite", { retrySchedule: "1ms" });
+  await server.api.put("/v1/orgs/acme", { name: "Acme", allow_private: true });
+  const api = server.api.as({ org: "acme" });
+  const gone = await startSink(() => 410);
+  const down = await startSink(() => ({ status: 500, body: '=HYPERLINK("x"),\n2' }));
+  await api.post("/v1/webhooks", { uid: "billing", url: gone.url, events: ["*"] });
+  await api.post("/v1/webhooks", { uid: "shop", url: down.url, events: ["*"] });
+  const state = async () => (await api.get("/v1/webhooks")).data.map((each) => `${each.attention} ${each.exhausted}`);
+  for (const data of [1, 2]) {
+    await api.post("/v1/events", { type: "a", data });
+    await expect.poll(state).toEqual(["disabled 0", `failing ${data}`]);
+  }
+  for (const sink of [gone, down]) sink.answer = () => 204;
+
+  const run = shellBeside(server);
+  let output = "";
+  for (const block of codeBlocks("docs/operations.md", "sh").filter(isInRunbook)) output += await run(block);
+  expect(output).toMatch(/billing +disabled \(gone\).*waits_for +the webhook is disabled.*Queued 1 missed event/s);
+  expect(output).toMatch(
+    /inturn_lag_seconds \d.*Would resume 0 webhooks and replay 2 deliveries.*queued 2 deliveries/s,
+  );
+  const missed = parse(await run("cat missed.csv"), { columns: true });
+  expect(missed).toMatchObject(Array(2).fill({ org: "acme", response_body: String.raw`'=HYPERLINK("x"),\n2` }));
+  expect((await gone.take(3)).map(({ body }) => body.data)).toEqual([1, 1, 2]);
+  await expect.poll(state).toEqual(["null 0", "null 0"]);
 });
 
 test.skipIf(!hasPostgres)("the examples of postgresql.md migrate and publish", async () => {

@@ -104,6 +104,12 @@ describe.each(Object.entries(FIXTURES))("%s of release 0.1.0", (name, unpack) =>
     expect(notices.map(({ data }) => data.webhook.url)).toEqual(
       Array(2).fill(new URL(notices[0].data.webhook.url).origin),
     );
+    const [usage] = (await read("usage?until=2026-10-21")).data;
+    // SQL publishes may not have been taken in yet.
+    expect(usage.deliveries - usage.events).toBe(1);
+    expect(usage.events).toBeGreaterThanOrEqual(523);
+    expect((await read("webhooks?search=TEAM")).data).toMatchObject([{ uid: "chat", attention: "failing" }]);
+    expect((await read("deliveries?status=retrying")).data).toMatchObject([{ sequence: 41 }]);
     const { attempts } = (await read("webhooks/chat/deliveries?status=retrying")).data[0];
     expect(attempts.map((attempt) => attempt.response_body)).toEqual(Array(3).fill("You asked for [redacted]"));
     expect(TOKENS.exec(await storedText(settings))?.[0]).toBeUndefined();

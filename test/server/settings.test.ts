@@ -11,6 +11,8 @@ const BAD_VALUES = {
   INTURN_OPERATOR_KEY: ["hunter2", "hunter2".padEnd(23, "x")],
   INTURN_ENCRYPTION_KEY: ["hunter2", "ab".repeat(32)],
   INTURN_ALLOW_NETWORKS: ["lan", "127.0.0.0/33"],
+  INTURN_NOTICE_ORG: ["café"],
+  INTURN_PROPAGATE_TRACE: ["maybe"],
   INTURN_ALLOW_HTTP: ["maybe"],
   INTURN_PROXY_URL: ["socks5://u:hunter2@h"],
   INTURN_RETRY_SCHEDULE: ["1m,5", "0s", "1m,,2m"],

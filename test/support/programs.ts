@@ -34,5 +34,6 @@ export const programs = {
   nginx: findProgram("nginx"),
   Caddy: findProgram("caddy"),
   curl: findProgram("curl"),
+  promtool: findProgram("promtool"),
   jq: findProgram("jq"),
 };

@@ -9,7 +9,7 @@ const refOf = (org: Org, params: { id: string; delivery_id: number }) => ({
   deliveryId: params.delivery_id,
 });
 
-export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getStats"> = {
+export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getStats" | "listUsage"> = {
   searchDeliveries({ services, store, org, query }) {
     requireOrgOfWebhook(org, query);
     const { webhook_id: id, ...filter } = { ...query, ...readPeriod(query) };
@@ -43,7 +43,22 @@ export const deliveryHandlers: Handlers<keyof typeof deliveryOperations | "getSt
   redeliver: ({ store, org, params, body, context }) =>
     store.run("redeliver", { ...refOf(org, params), unlessSucceeded: body.unless_succeeded }, context()),
   skipDelivery: ({ store, org, params, context }) => store.run("skipDelivery", refOf(org, params), context()),
-  getJob: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kind: "replay" }),
+  getJob: ({ store, caller, org, params }) =>
+    store.run("getJob", {
+      orgId: org?.id,
+      ...params,
+      kinds: ["replay", "backfill", "recovery"],
+      isOperator: !caller.org,
+    }),
+  listUsage({ store, org, query }) {
+    const { since, until } = readPeriod(query);
+    return store.run("listUsage", {
+      ...query,
+      orgId: org?.id,
+      since: query.since === undefined ? undefined : since,
+      until,
+    });
+  },
 
   async replay({ store, org, params, body, context }) {
     const { since, until } = readPeriod(body);

@@ -8,14 +8,14 @@ import { BATCH_LEVEL, inexactNumber, SINGLE_LEVEL, toDrafts } from "../event-dra
 import { readInstant, requireOrgOfWebhook } from "../validation.js";
 
 export const eventHandlers: Handlers<keyof typeof eventOperations> = {
-  async publish({ services, org, body, json, idempotencyKey }) {
-    const events = toDrafts([body], json, SINGLE_LEVEL);
+  async publish({ services, org, body, json, idempotencyKey, headers }) {
+    const events = toDrafts([body], json, SINGLE_LEVEL, headers.traceparent as string | undefined);
     Object.assign(events[0] as EventDraft, { orgId: org.id, idempotencyKey });
     return (await services.publisher.publish({ events }, [org]))[0] as Published;
   },
 
-  async publishBatch({ services, org, body, json, idempotencyKey }) {
-    const events = toDrafts(body.events, json, BATCH_LEVEL);
+  async publishBatch({ services, org, body, json, idempotencyKey, headers }) {
+    const events = toDrafts(body.events, json, BATCH_LEVEL, headers.traceparent as string | undefined);
     const orgs = new Map<string | undefined, Org>(org ? [[undefined, org]] : []);
     for (const [at, { org: uid }] of body.events.entries()) {
       const its = orgs.get(uid) ?? (await services.keysAndOrgs.recallOrg(uid, `events[${at}].org`));
@@ -60,7 +60,7 @@ export const eventHandlers: Handlers<keyof typeof eventOperations> = {
     );
   },
 
-  getErasure: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kind: "erasure" }),
+  getErasure: ({ store, org, params }) => store.run("getJob", { orgId: org.id, ...params, kinds: ["erasure"] }),
   listRejectedEvents: async ({ store, query }) => JsonText.ofPage(await store.run("listRejectedEvents", { ...query })),
   retryRejectedEvent: ({ store, params, body, context }) =>
     store.run("retryRejectedEvent", { ...params, ...body }, context()),

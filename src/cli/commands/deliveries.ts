@@ -1,10 +1,19 @@
 import { Option } from "commander";
-import type { Body, DeliveryStatus } from "../../client/index.js";
-import { allOption, instant, type LimitOptions, limitOption, limits, wholeNumber } from "../arguments.js";
+import type { Body, Client, Delivery, DeliveryStatus } from "../../client/index.js";
+import {
+  allOption,
+  type LimitOptions,
+  limitOption,
+  limits,
+  sinceOption,
+  untilOption,
+  wholeNumber,
+} from "../arguments.js";
 import { awaitJob } from "../await-job.js";
 import { clientCommand, type WithShared, withClient } from "../connection.js";
-import { attemptColumns, deliveryColumns } from "../delivery-view.js";
-import { atMost, printList, printOutcome, printRecord, printTable } from "../output.js";
+import { attemptColumns, deliveryColumns, deliveryExportColumns } from "../delivery-view.js";
+import { type ExportOptions, formatOption, printExport } from "../export.js";
+import { atMost, type Columns, printList, printOutcome, printRecord, printTable } from "../output.js";
 import { plural, print } from "../terminal.js";
 
 const FINISHED = ["exhausted", "skipped", "succeeded"];
@@ -20,33 +29,54 @@ const onDelivery = (name: string, description: string) =>
     .argument("<webhook>", "its id or uid")
     .argument("<delivery>", "the delivery's id", wholeNumber);
 
-deliveriesCommand
+interface ListOptions extends LimitOptions, ExportOptions {
+  status?: DeliveryStatus;
+  type?: string;
+  event?: string;
+  since?: string;
+  until?: string;
+  allOrgs?: boolean;
+}
+
+function findDeliveries(client: Client, webhook: string | undefined, options: ListOptions, limit: number) {
+  const { status, type, since, until, event, allOrgs } = options;
+  const filters = { status, type, since, until, limit };
+  if (webhook !== undefined && allOrgs) throw new Error("Name a webhook or pass --all-orgs, and not both.");
+  if (webhook !== undefined) return client.deliveries.list(webhook, { ...filters, event_id: event });
+  if (event !== undefined) throw new Error("--event needs a webhook. `inturn events deliveries ID` lists them all.");
+  return client.deliveries.search({ ...filters, all_orgs: allOrgs });
+}
+
+const listCommand = deliveriesCommand
   .command("list", { isDefault: true })
-  .description("list a webhook's deliveries, newest first (the default)")
-  .argument("<webhook>", "its id or uid")
+  .description("list deliveries, newest first (the default)")
+  .argument("[webhook]", "its id or uid; without it, all the org's webhooks")
   .addOption(new Option("--status <status>", "only those in this status").choices(["pending", "retrying", ...FINISHED]))
   .option("--type <pattern>", "only these event types")
   .option("--event <id>", "only those of this event")
+  .addOption(sinceOption())
+  .addOption(untilOption())
+  .option("--all-orgs", "look across every org")
   .addOption(limitOption())
   .addOption(allOption())
-  .action(
-    withClient(
-      async (
-        client,
-        options: WithShared<LimitOptions & { status?: DeliveryStatus; type?: string; event?: string }>,
-        id: string,
-      ) => {
-        const { status, type, event } = options;
-        const { shown, pageSize } = limits(options);
-        const deliveries = client.deliveries.list(id, { status, type, event_id: event, limit: pageSize });
-        await printList(
-          atMost(shown, deliveries),
-          { columns: deliveryColumns, empty: "No deliveries found." },
-          options,
-        );
-      },
-    ),
-  );
+  .addOption(formatOption());
+
+listCommand.action(
+  withClient(async (client, options: WithShared<ListOptions>, webhook: string | undefined) => {
+    const { format } = options;
+    // An export that stopped after the first few would look complete.
+    const all = options.all || (format !== undefined && listCommand.getOptionValueSource("limit") === "default");
+    const { shown, pageSize } = limits({ ...options, all });
+    const deliveries = atMost(shown, findDeliveries(client, webhook, options, pageSize));
+    if (format) return printExport(deliveries, format, deliveryExportColumns);
+    const columns: Columns<Delivery> = {
+      ...(options.allOrgs && { ORG: ({ org }) => org }),
+      ...(webhook === undefined && { WEBHOOK: ({ webhook_id }) => webhook_id }),
+      ...deliveryColumns,
+    };
+    await printList(deliveries, { columns, empty: "No deliveries found." }, options);
+  }),
+);
 
 onDelivery("show", "show a delivery and its attempts").action(
   withClient(async (client, options, webhook: string, id: number) => {
@@ -84,8 +114,8 @@ deliveriesCommand
   .command("replay")
   .description("queue finished deliveries again, in order")
   .argument("<webhook>", "its id or uid")
-  .requiredOption("--since <time>", "from this time on: a date, a time, or how long ago, like 2h", instant)
-  .option("--until <time>", "and before this time", instant)
+  .addOption(sinceOption().makeOptionMandatory())
+  .addOption(untilOption())
   .addOption(new Option("--status <status>", "which ones (default: exhausted)").choices([...FINISHED, "all"]))
   .action(
     withClient(async (client, options: WithShared<Body<"replay">>, webhook: string) => {

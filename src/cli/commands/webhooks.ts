@@ -1,12 +1,14 @@
 import { Option } from "commander";
-import type { JsonText, Webhook, WebhookInput, WebhookStatus } from "../../client/index.js";
+import type { Body, JsonText, Webhook, WebhookInput, WebhookStatus } from "../../client/index.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Template } from "../../protocol/template.js";
-import { decimalNumber, jsonAsWritten, wholeNumber } from "../arguments.js";
+import { decimalNumber, jsonAsWritten, sinceOption, untilOption, wholeNumber } from "../arguments.js";
+import { awaitJob } from "../await-job.js";
 import { confirm, yesOption } from "../confirm.js";
 import { clientCommand, type WithShared, withClient } from "../connection.js";
 import { describeAnswer } from "../delivery-view.js";
 import { type Columns, type OutputOptions, printList, printOutcome, printRecord } from "../output.js";
+import { summarizeQueue } from "../queue-view.js";
 import { TEMPLATE_HELP, templateArgument } from "../template-argument.js";
 import { note, plural, print } from "../terminal.js";
 import { addSettingOptions, settingsFrom, signatureSchemeOption } from "../webhook-options.js";
@@ -19,11 +21,28 @@ const columns: Columns<Webhook> = {
   ID: (webhook) => webhook.id,
   UID: (webhook) => webhook.uid,
   STATUS: statusOf,
+  ATTENTION: (webhook) => webhook.attention,
   FAILURES: (webhook) => webhook.consecutive_failures,
   BACKLOG: (webhook) => webhook.backlog,
+  EXHAUSTED: (webhook) => webhook.exhausted,
   URL: (webhook) => webhook.url,
   EVENTS: (webhook) => webhook.events,
 };
+
+interface ListOptions {
+  status?: WebhookStatus;
+  attention?: boolean;
+  failing?: boolean;
+  search?: string;
+  allOrgs?: boolean;
+}
+
+async function* onlyFailing(needingAttention: AsyncIterable<Webhook>) {
+  for await (const webhook of needingAttention) {
+    const hasFailures = webhook.consecutive_failures > 0 || webhook.exhausted > 0;
+    if (hasFailures || (webhook.attention !== "behind" && webhook.status_reason !== "manual")) yield webhook;
+  }
+}
 
 function printStatus(webhook: Webhook, options: OutputOptions): void {
   const waiting = plural(webhook.backlog, "delivery", "deliveries");
@@ -39,17 +58,17 @@ webhooksCommand
   .command("list", { isDefault: true })
   .description("list webhooks (the default)")
   .addOption(new Option("--status <status>", "only those in this status").choices(["active", "paused", "disabled"]))
-  .option("--failing", "only those whose latest attempt failed")
+  .option("--attention", "only those that need attention")
+  .option("--failing", "the same, without those that are only behind or were stopped by hand")
+  .option("--search <text>", "only those with this in their host, description or uid")
   .option("--all-orgs", "look across every org")
   .action(
-    withClient(
-      async (client, options: WithShared<{ status?: WebhookStatus; failing?: boolean; allOrgs?: boolean }>) => {
-        const { status, failing, allOrgs } = options;
-        const webhooks = client.webhooks.list({ status, failing, all_orgs: allOrgs, limit: LIMITS.pageItems });
-        const shown: Columns<Webhook> = allOrgs ? { ORG: (webhook) => webhook.org, ...columns } : columns;
-        await printList(webhooks, { columns: shown, empty: "No webhooks found." }, options);
-      },
-    ),
+    withClient(async (client, options: WithShared<ListOptions>) => {
+      const { status, failing, attention = failing, search, allOrgs } = options;
+      const found = client.webhooks.list({ status, attention, search, all_orgs: allOrgs, limit: LIMITS.pageItems });
+      const shown: Columns<Webhook> = allOrgs ? { ORG: (webhook) => webhook.org, ...columns } : columns;
+      await printList(failing ? onlyFailing(found) : found, { columns: shown, empty: "No webhooks found." }, options);
+    }),
   );
 
 addSettingOptions(webhooksCommand.command("create").description("register a webhook"), ["url", "events"])
@@ -138,18 +157,21 @@ onWebhook("resume", "send again, after a pause or when disabled")
     }),
   );
 
+onWebhook("backfill", "queue the events that it subscribes to and has no delivery for")
+  .addOption(sinceOption().makeOptionMandatory())
+  .addOption(untilOption())
+  .action(
+    withClient(async (client, options: WithShared<Body<"backfill">>, id: string) => {
+      const { since, until } = options;
+      const job = await awaitJob(await client.webhooks.backfill(id, { since, until }), client.jobs.get);
+      printOutcome(`Queued ${plural(job.processed, "missed event")}.`, job, options);
+    }),
+  );
+
 onWebhook("queue", "show what holds the queue").action(
   withClient(async (client, options, id: string) => {
     const queue = await client.webhooks.queue(id);
-    const { backlog, head, last_failure } = queue;
-    const summary = {
-      backlog,
-      head: head && `delivery ${head.id}, ${head.type}, ${head.status}`,
-      next_attempt_at: head?.next_attempt_at ?? null,
-      last_failure: last_failure && `${describeAnswer(last_failure)} at ${last_failure.at}`,
-      response_body: last_failure?.response_body || null,
-    };
-    printRecord(options.json ? queue : summary, options);
+    printRecord(options.json ? queue : summarizeQueue(queue), options);
   }),
 );
 

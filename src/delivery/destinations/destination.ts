@@ -20,6 +20,8 @@ export interface OutgoingAttempt {
   test: boolean;
   /** Milliseconds since 1970. */
   now: number;
+  /** Sent as the header of that name. */
+  traceparent?: string | undefined;
 }
 
 /**
@@ -50,6 +52,16 @@ export function failingOnThrow(open: OpenDestination): OpenDestination {
           return unanswered("failed", `The request could not be built: ${reason}`);
         }
       },
+    };
+  };
+}
+
+/** Sends receivers the trace context that the attempt's first event was published in. */
+export function passingTraceOn(open: OpenDestination): OpenDestination {
+  return (config) => {
+    const destination = open(config);
+    return {
+      send: (attempt) => destination.send({ ...attempt, traceparent: attempt.deliveries[0].event.traceparent }),
     };
   };
 }

@@ -4,11 +4,12 @@ import type { DestinationConfig } from "../../store/rows/webhook-rows.js";
 import type { OutgoingAttempt } from "./destination.js";
 import { renderFairly } from "./template-renderer.js";
 
-/** Gives the function that makes an attempt's signed headers and body, which every kind of destination sends. */
-export function requestBuilderFor(
+type Build = (attempt: OutgoingAttempt) => WireRequest | Promise<WireRequest>;
+
+function signedRequestBuilder(
   { publicId: webhookId, org, settings, secrets }: DestinationConfig,
   userAgent: string,
-): (attempt: OutgoingAttempt) => WireRequest | Promise<WireRequest> {
+): Build {
   const options = { webhookId, org, settings, keys: secrets.keys, headers: requestHeaders(secrets), userAgent };
   if (settings.batch) {
     const buildBatch = createBatchBuilder(options);
@@ -25,4 +26,16 @@ export function requestBuilderFor(
     if ("error" in rendered) throw new Error(rendered.error);
     return seal(attempt, rendered.body);
   };
+}
+
+/** Gives the function that makes an attempt's signed headers and body, which every kind of destination sends. */
+export function requestBuilderFor(config: DestinationConfig, userAgent: string): Build {
+  const build = signedRequestBuilder(config, userAgent);
+  // A request may have only one, and a header that the owner has set wins.
+  if (Object.keys(config.secrets.headers).some((name) => /^traceparent$/i.test(name))) return build;
+  async function buildTraced(attempt: OutgoingAttempt, traceparent: string): Promise<WireRequest> {
+    const request = await build(attempt);
+    return { ...request, headers: [...request.headers, "traceparent", traceparent] };
+  }
+  return (attempt) => (attempt.traceparent ? buildTraced(attempt, attempt.traceparent) : build(attempt));
 }

@@ -1,6 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { ACCESS } from "../access.js";
-import { Actor, allOrgsQuery, Count, Exact, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
+import { Actor, allOrgsQuery, Count, Exact, Instant, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
 import type { Operation } from "./operation.js";
 
 const figures = {
@@ -37,6 +37,18 @@ export const AuditEntry = Exact(
   { title: "AuditEntry" },
 );
 
+export const Usage = Exact(
+  {
+    day: Type.String({ format: "date", description: "In UTC." }),
+    org: Type.String(),
+    org_id: Type.Integer(),
+    events: Count,
+    deliveries: Count,
+  },
+  { title: "Usage" },
+);
+
+export type Usage = Static<typeof Usage>;
 export type StatsRange = Static<typeof StatsRange>;
 export type Stats = Static<typeof Stats>;
 export type AuditEntry = Static<typeof AuditEntry>;
@@ -52,6 +64,23 @@ export const activityOperations = {
     query: Exact({ range: Type.Optional(StatsRange), webhook_id: Type.Optional(Name()), ...allOrgsQuery }),
     status: 200,
     response: Stats,
+  },
+  listUsage: {
+    method: "GET",
+    path: "/v1/usage",
+    summary: "Count events and deliveries for each org and day",
+    description:
+      "Exact, for billing. Retries, replays and notices do not count. An operator who names no org gets every org's.",
+    access: ACCESS.read,
+    org: "optional",
+    query: Exact({
+      since: Type.Optional(Instant("Its day is the first. By default 30 days are listed.")),
+      until: Type.Optional(Instant("Exclusive.")),
+      ...allOrgsQuery,
+      ...pageQuery,
+    }),
+    status: 200,
+    response: Page(Usage),
   },
   listAuditLog: {
     method: "GET",

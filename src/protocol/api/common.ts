@@ -75,7 +75,16 @@ export type ProblemBody = Static<typeof ProblemBody>;
 export const Job = Exact(
   {
     id: Type.String(),
-    kind: OneOf(["replay", "skip_backlog", "retry_now", "erasure", "delete_webhook", "delete_org"]),
+    kind: OneOf([
+      "replay",
+      "backfill",
+      "recovery",
+      "skip_backlog",
+      "retry_now",
+      "erasure",
+      "delete_webhook",
+      "delete_org",
+    ]),
     status: OneOf(["running", "done", "failed"]),
     processed: Type.Integer({ description: "How many deliveries (for an erasure, events) it has changed so far." }),
     progress: Type.Number({ minimum: 0, maximum: 1, description: "An estimate of the share that is done." }),

@@ -201,9 +201,9 @@ export const deliveryOperations = {
   getJob: {
     method: "GET",
     path: "/v1/jobs/{id}",
-    summary: "See how far a replay has come",
+    summary: "See how far a replay, backfill or recovery has come",
     access: ACCESS.manageWebhooks,
-    org: "one",
+    org: "optional",
     params: IdParams,
     status: 200,
     response: Job,

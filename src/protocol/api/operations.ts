@@ -5,6 +5,7 @@ import { eventOperations } from "./events.js";
 import { importOperations } from "./imports.js";
 import { keyOperations } from "./keys.js";
 import { orgOperations } from "./orgs.js";
+import { recoveryOperations } from "./recovery.js";
 import { templateOperations } from "./templates.js";
 import { webhookOperations } from "./webhooks.js";
 
@@ -12,8 +13,8 @@ export const operationsByTag = {
   Events: eventOperations,
   Catalog: eventTypeOperations,
   Webhooks: { ...webhookOperations, ...templateOperations },
-  Deliveries: deliveryOperations,
   Orgs: { ...orgOperations, ...importOperations },
+  Deliveries: { ...deliveryOperations, ...recoveryOperations },
   Keys: keyOperations,
   Activity: activityOperations,
 };
@@ -24,6 +25,7 @@ export const operations = {
   ...webhookOperations,
   ...templateOperations,
   ...deliveryOperations,
+  ...recoveryOperations,
   ...orgOperations,
   ...importOperations,
   ...keyOperations,

@@ -39,6 +39,7 @@ const webhookFields = {
   previous_secret_expires_at: Nullable(Time, { description: "When the last of the earlier secrets stops signing." }),
   status: WebhookStatus,
   status_reason: Nullable(StatusReason),
+  status_since: Time,
   active: Type.Boolean({ description: "False only when disabled." }),
   consecutive_failures: Count,
   backlog: Count,

@@ -37,7 +37,7 @@ export async function sweepRecords(tx: Transaction): Promise<boolean> {
 
 // A task is named for the operation that does a step of it, which gives true if more is waiting.
 export type GlobalTask = "raiseFeedFloor" | "markExpiredEvents" | "sweepRecords" | "disableStaleWebhook";
-export type OrgTask = "catchUp" | "stepNextJob" | "sweepFeed" | "sweepKeptEvents" | "releaseNotices";
+export type OrgTask = "catchUp" | "copyNotices" | "stepNextJob" | "sweepFeed" | "sweepKeptEvents" | "releaseNotices";
 export type DueTask = { name: GlobalTask | "mail"; orgId: null } | { name: OrgTask; orgId: number };
 
 /** Orgs beyond these are found at a later look. */
@@ -49,6 +49,7 @@ function orgsWithTasks(tx: Transaction): Record<OrgTask, RawBuilder<unknown>> {
   const suspects = sql`select org_id from jobs where finished_at is null and starts > 0`;
   return {
     catchUp: sql`select id as org_id from orgs where fan_out_from is not null`,
+    copyNotices: sql`select org_id from (select org_id from notice_copies order by id limit 1) as oldest`,
     stepNextJob: sql`select org_id from jobs where finished_at is null
       and (org_id not in (${suspects}) or org_id = (${suspects} order by starts desc, id limit 1))`,
     releaseNotices: sql`select org_id from notice_limits where due_at <= ${tx.now} and held is not null limit ${MOST_ORGS}`,

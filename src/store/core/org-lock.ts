@@ -19,6 +19,9 @@ const COLUMNS = [
   "delivery_id_limit",
   "routing_version",
   "fan_out_from",
+  "usage_day",
+  "day_events",
+  "day_deliveries",
 ] as const;
 
 export type LockedOrg = Pick<Row<"orgs">, (typeof COLUMNS)[number]> &
@@ -70,7 +73,7 @@ export async function lockOrg(tx: Transaction, id: number): Promise<LockedOrg> {
 export const saveOrgCounters = bulkUpdate(
   "orgs",
   ["id"],
-  ["clock", "next_delivery_id", "delivery_id_limit", "fan_out_from"],
+  ["clock", "next_delivery_id", "delivery_id_limit", "fan_out_from", "usage_day", "day_events", "day_deliveries"],
 );
 
 /**

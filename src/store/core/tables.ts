@@ -45,6 +45,10 @@ interface Orgs {
   delivery_id_limit: Generated<number>;
   /** Changes with the org's subscriptions. */
   routing_version: Generated<number>;
+  /** The latest day with any usage, counted from 1970, and its counts. Earlier days are in `usage`. */
+  usage_day: Generated<number>;
+  day_events: Generated<number>;
+  day_deliveries: Generated<number>;
   /** While a large publish is fanned out in steps: the time of the first event that has no deliveries yet. */
   fan_out_from: Generated<number | null>;
 }
@@ -125,9 +129,11 @@ interface Events {
   object_id: string | null;
   erased: Flag;
   size: number;
-  /** The event's deliveries have consecutive ids, one for each of `webhook_ids`. */
+  /** The event's deliveries have consecutive ids, one for each of `webhook_ids`. A backfill adds pairs of ids. */
   first_delivery_id: number;
   webhook_ids: string;
+  /** The trace that it was published in. */
+  traceparent: string | null;
   data: string;
 }
 
@@ -287,6 +293,8 @@ interface Outbox {
   object_type: string | null;
   object_id: string | null;
   idempotency_key: string | null;
+  /** The setting `inturn.traceparent` of the transaction that published it, unchecked. */
+  traceparent: string | null;
   /** Why it was refused. Such a row waits for an operator. */
   rejection: string | null;
   rejected_at: number | null;
@@ -314,6 +322,9 @@ export interface Tables {
   deliveries: Deliveries;
   delivery_runs: DeliveryRuns;
   redeliveries: Redeliveries;
+  /** Notices that wait to be published to the org that gets every org's. */
+  notice_copies: { id: Generated<number>; org_id: number; type: NoticeType; webhook_id: string; data: string };
+  usage: { day: number; org_id: number; events: number; deliveries: number };
   slow_attempts: { server: string; expires_at: number; delivery_ids: string };
   idempotency: Idempotency;
   jobs: Jobs;

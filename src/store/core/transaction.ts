@@ -15,6 +15,8 @@ export interface StoreConfig {
   retentionMs: number;
   maxBacklogAgeMs: number | undefined;
   mailEnabled: boolean;
+  /** The uid of the org that gets a copy of every notice. */
+  noticeOrg: string | undefined;
 }
 
 /** All that differs between the databases, as seen from inside a transaction. */
@@ -63,7 +65,7 @@ export interface Changes {
   /** SQL publishes that have joined their org's order, to be handed to the lanes in the same way. */
   drained: (WireEvent & { placements: Placement[] })[];
   /** SQL publishes that were refused, as the log tells of them. */
-  rejected: { rejected_event: number; org_id: number; event_id: string | null; type: string; code: string }[];
+  rejected: { rejected_event: number; org: string | null; event_id: string | null; type: string; code: string }[];
   notices: { orgId: number; type: NoticeType; data: NoticeData }[];
   /** How many events were published, apart from notices. */
   published: number;

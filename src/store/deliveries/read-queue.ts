@@ -76,7 +76,7 @@ function selectDeliveries(tx: Transaction, queue: Queue, { maxInlineBytes }: Que
     .selectFrom("deliveries")
     .innerJoin("events", (join) => join.on(isEventOfDelivery(queue.org_id)))
     .select(["deliveries.id", "position", "sequence", "attempts", "queue_key", "next_attempt_at", "status"])
-    .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id"])
+    .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id", "traceparent"])
     .select(sql<number>`case when size <= ${maxInlineBytes} then size else octet_length(data) end`.as("size"))
     .select(sql<string>`case when size <= ${maxInlineBytes} then data else '' end`.as("data"))
     .where("deliveries.webhook_id", "=", queue.webhook_id);
@@ -100,6 +100,7 @@ function toQueued(row: Found, orgId: number): QueuedDelivery {
       createdAt: row.created_at,
       orgId,
       apiVersion: row.api_version,
+      traceparent: row.traceparent ?? undefined,
       objectType: row.object_type,
       objectId: row.object_id,
       data: row.data,

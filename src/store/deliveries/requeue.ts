@@ -1,11 +1,14 @@
 import { type SqlBool, sql } from "kysely";
 import type { Ordering } from "../../protocol/api/webhook-settings.js";
+import { HEALTHY } from "../../rules/retry-policy.js";
+import { audit } from "../core/audit.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import type { StoredDelivery } from "../rows/delivery-rows.js";
 import { readHeaders } from "../rows/event-rows.js";
 import { orderingAt, placeIn } from "../rows/placement.js";
 import type { Queue, QueueChanges } from "../rows/queue-changes.js";
+import type { LockedWebhook } from "../rows/webhook-rows.js";
 
 /** Puts finished deliveries back in the queue, but for those whose event is erased. Gives the ones that it put back. */
 export async function requeue(
@@ -31,8 +34,25 @@ export async function requeue(
   });
 }
 
+/** Makes a webhook active and healthy, with what its outage exhausted back in line unless its backlog is skipped. */
+export async function reactivate(
+  tx: Transaction,
+  queueChanges: QueueChanges,
+  webhook: LockedWebhook,
+  skipBacklog: boolean,
+): Promise<void> {
+  const { org, row, queue } = webhook;
+  Object.assign(queue, HEALTHY, { status: "active", status_reason: null, status_since: tx.now });
+  if (skipBacklog) {
+    queue.success_epoch++;
+    queue.segments = JSON.stringify([{ handling: "skip", through: queue.tail }]);
+  } else await requeueOutage(tx, queueChanges, webhook);
+  queueChanges.invalidate(queue);
+  await audit(tx, org, "webhook.resumed", row.public_id, skipBacklog ? ["skip_backlog"] : []);
+}
+
 /** Puts what was exhausted since the last success back in its old place. The retry policy keeps that to ten or so. */
-export async function requeueOutage(
+async function requeueOutage(
   tx: Transaction,
   queueChanges: QueueChanges,
   webhook: Parameters<typeof requeue>[2],

@@ -4,7 +4,6 @@ import { formatMillis } from "../../protocol/time.js";
 import { bulkInsert } from "../core/bulk.js";
 import type { Row } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
-import { IS_WAITING } from "../rows/placement.js";
 import { requireWebhook } from "../rows/webhook-rows.js";
 
 const MINUTE = 60;
@@ -171,32 +170,5 @@ export async function readStats(
     buckets: buckets.map((bucket, at) => ({ at: formatMillis(start + at * step * 1000), ...showFigures(bucket) })),
     webhooks,
     backlog,
-  };
-}
-
-/** The state of all queues, for metrics. `oldest` is the time of the oldest event at the head of a queue. */
-export async function readGauges(tx: Transaction) {
-  const head = sql`(
-    select event_at from deliveries where deliveries.webhook_id = queues.webhook_id and ${IS_WAITING}
-    order by position limit 1
-  )`;
-  const byStatus = await tx.db
-    .selectFrom("queues")
-    .select([
-      "status",
-      sql<number>`cast(sum(backlog) as bigint)`.as("backlog"),
-      sql<number | null>`min(${head})`.as("oldest"),
-    ])
-    .where("backlog", ">", 0)
-    .groupBy("status")
-    .execute();
-  const rejected = tx.db
-    .selectFrom("outbox")
-    .select((eb) => eb.fn.countAll<number>().as("count"))
-    .where("rejection", "is not", null);
-  return {
-    byStatus,
-    webhooks: await countWebhooks(tx, sql`true`),
-    rejectedEvents: (await rejected.executeTakeFirstOrThrow()).count,
   };
 }

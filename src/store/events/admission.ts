@@ -64,6 +64,7 @@ export function stamp(tx: Transaction, org: LockedOrg, draft: EventDraft): Admit
     objectType: draft.objectType,
     objectId: draft.objectId,
     data: draft.data,
+    traceparent: draft.traceparent,
     ownId: draft.id !== undefined,
     placements: [],
   };

@@ -1,3 +1,4 @@
+import { isReservedType } from "../../protocol/patterns.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
 import { type Route, Router } from "../../rules/router.js";
 import { parseStoredSettings } from "../../rules/webhook-config.js";
@@ -13,6 +14,7 @@ import {
   readQueueCounters,
   saveQueueCounters,
 } from "../rows/queue-counters.js";
+import { UsageCounter } from "../rows/usage.js";
 
 /** What a row takes to write, to weigh the time of filters against. */
 const MICROSECONDS_PER_ROW = 5;
@@ -23,7 +25,7 @@ export type PlacedEvent = WireEvent & { placements: Placement[] };
 /** What an event's row says of its deliveries. */
 export type Recipients = Pick<Row<"events">, "first_delivery_id" | "webhook_ids">;
 
-const insertDeliveries = bulkInsert("deliveries", [
+export const insertDeliveries = bulkInsert("deliveries", [
   "webhook_id",
   "id",
   "position",
@@ -105,6 +107,7 @@ export async function fanOut(
   const counters = await readQueueCounters(tx, routedTo, knownCounters);
   const queues = new Set<QueueCounters>();
   const recipients = new Map<PlacedEvent, Recipients>();
+  const usage = new UsageCounter();
   const deliveryRows: Rows<typeof insertDeliveries> = [];
 
   for (const [event, routes] of routesOf) {
@@ -133,6 +136,7 @@ export async function fanOut(
       queue.backlog++;
       queues.add(queue);
     }
+    if (!isReservedType(event.type)) usage.add(org, event.createdAt, 1, webhookIds.length);
     recipients.set(event, { first_delivery_id: firstDeliveryId, webhook_ids: `[${webhookIds.join()}]` });
   }
 
@@ -141,6 +145,7 @@ export async function fanOut(
     insertDeliveries(deliveryRows),
     saveQueueCounters([...queues]),
     saveOrgCounters([...orgs.values()]),
+    usage.endedDays,
   ]);
   await releaseHeads(tx, deliveryRows);
   return [...queues].filter((queue) => queue.status === "active").map((queue) => queue.webhook_id);

@@ -4,6 +4,7 @@ import { isIn, type Transaction } from "../core/transaction.js";
 import { describeForNotice, readWebhooks } from "../rows/webhook-rows.js";
 import { type AdmittedEvent, stamp } from "./admission.js";
 import { queueMail } from "./mail.js";
+import { queueCopy } from "./notice-copies.js";
 import { limitNotices, type Notice } from "./notice-limits.js";
 import { storeEvents } from "./store-events.js";
 
@@ -14,13 +15,15 @@ export async function publishNotices(tx: Transaction, orgs: Map<number, LockedOr
   if (notices.length === 0) return;
   const events: AdmittedEvent[] = [];
   for (const notice of await limitNotices(tx, orgs, notices)) {
-    const { orgId, type, data } = notice;
+    const { orgId, type } = notice;
     const org = orgs.get(orgId) as LockedOrg;
+    const data = { org: org.uid ?? "", ...notice.data };
     const about = { objectType: "webhook", objectId: data.webhook.id, data: JSON.stringify(data) };
     events.push(
       stamp(tx, org, { orgId, type, ...about, id: undefined, apiVersion: undefined, idempotencyKey: undefined }),
     );
     tx.changes.notices.push({ orgId, type, data });
+    await queueCopy(tx, type, data);
     if (tx.config.mailEnabled && org.admin_emails !== "[]") await queueMail(tx, notice);
   }
   tx.changes.woken.push(...(await storeEvents(tx, orgs, events)));

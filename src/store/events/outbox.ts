@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { normalizeTraceparent } from "../../protocol/traceparent.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { bulkDelete, bulkUpdate } from "../core/bulk.js";
 import { BYTES_PER_STEP, ROWS_PER_STEP } from "../core/operation.js";
@@ -25,6 +26,7 @@ function toDraft(tx: Transaction, row: Row<"outbox">): EventDraft {
     objectId: row.object_id,
     data: row.data,
     idempotencyKey: row.idempotency_key ?? undefined,
+    traceparent: normalizeTraceparent(row.traceparent),
     checked: tx.catalog.outboxChecks.get(row.org_id)?.get(row.id),
   };
 }
@@ -83,7 +85,7 @@ export async function drainOutboxes(tx: Transaction, orgs: Map<number, LockedOrg
       continue;
     }
     const problem = "problem" in verdict ? verdict.problem : undefined;
-    if (problem) tx.changes.rejected.push({ rejected_event: id, org_id, event_id, type, code: problem.code });
+    if (problem) tx.changes.rejected.push({ rejected_event: id, org: org.uid, event_id, type, code: problem.code });
     else if (rejected_after !== null && org.clock > clockBefore) await keepFollowersAfter(tx, row, org.clock);
     judged.push({
       id,

@@ -9,7 +9,7 @@ import type { AdmittedEvent } from "./admission.js";
 import { fanOut, type Recipients } from "./fan-out.js";
 import { learnTypes } from "./learned-types.js";
 
-const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "data"]);
+const insertEvents = bulkInsert("events", [...HEADER_COLUMNS, "own_id", "traceparent", "data"]);
 const insertIndexRows = bulkInsert("event_index", ["index_key", "org_id", "created_at"]);
 
 const NOT_FANNED_OUT: Recipients = { first_delivery_id: 0, webhook_ids: "[]" };
@@ -28,6 +28,7 @@ function toRow(event: AdmittedEvent, { first_delivery_id, webhook_ids } = NOT_FA
     size: event.data.length,
     first_delivery_id,
     webhook_ids,
+    traceparent: event.traceparent ?? null,
     data: event.data,
   };
 }

@@ -3,6 +3,7 @@
 import { CompiledQuery, sql } from "kysely";
 import { addHealth } from "./002-health.js";
 import { eachRow, hideUrls } from "./002-hide-urls.js";
+import { addUsage } from "./002-usage.js";
 import { type Format, SCHEMA_WORDS } from "./format.js";
 
 /** On SQLite format 1 put off some writes, as statements for its own tables. They must run while those still exist. */
@@ -258,6 +259,19 @@ const addTurns: Format = async ({ kind, runScript }) => {
   `);
 };
 
+/** The default lets SQL publishers name their trace without another signature of `publish`, whose grants would be lost. */
+const addTracesAndNoticeCopies: Format = async ({ kind, runScript }) => {
+  const ofTransaction = kind === "postgres" ? "default left(current_setting('inturn.traceparent', true), 255)" : "";
+  await runScript(`
+    alter table events add column traceparent text;
+    alter table outbox add column traceparent text ${ofTransaction};
+    create table notice_copies (
+      id ${SCHEMA_WORDS[kind].serial}, org_id integer not null, type text not null, webhook_id text not null,
+      data text not null
+    );
+  `);
+};
+
 const STEPS: Format[] = [
   identifyRows,
   applyDeferredWrites,
@@ -273,6 +287,8 @@ const STEPS: Format[] = [
   defineSqlFunctions,
   addHealth,
   settleRecipients,
+  addUsage,
+  addTracesAndNoticeCopies,
   // The steps run in this order. Add new ones above this line.
   placeRejections,
 ];

@@ -86,6 +86,7 @@ export const deleteOrgStep: JobStep<{ webhookIds: number[]; subtracted?: boolean
   const rest = [
     await deleteSome(tx, "org_types", ["org_id", "name"], ofOrg),
     await deleteSome(tx, "outbox", ["id"], ofOrg),
+    await deleteSome(tx, "usage", ["day", "org_id"], ofOrg),
   ];
   // No index leads from an org to its stored answers. Nearly all are those of publishes, and these ranges skip them.
   const [below, above] = PUBLISH_SCOPES;

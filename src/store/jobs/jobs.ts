@@ -7,10 +7,12 @@ import { type LockedOrg, lockOrgs } from "../core/org-lock.js";
 import { newPublicId } from "../core/public-id.js";
 import type { Row } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
+import { backfillStep } from "./backfill.js";
 import { deleteOrgStep, deleteWebhooksStep } from "./deletion.js";
 import { erasureStep } from "./erasure.js";
 import type { JobStep } from "./job-step.js";
 import { replayStep, retryNowStep, skipBacklogStep } from "./queue-jobs.js";
+import { recoveryStep } from "./recovery.js";
 
 /** A job is given up once this many processes have started on it and got no further. */
 const MOST_STARTS = 3;
@@ -19,6 +21,8 @@ const SAME_START_MS = 1000;
 
 const STEPS = {
   replay: replayStep,
+  backfill: backfillStep,
+  recovery: recoveryStep,
   skip_backlog: skipBacklogStep,
   retry_now: retryNowStep,
   erasure: erasureStep,
@@ -42,8 +46,10 @@ function showJob(row: Row<"jobs">): Job {
 
 async function step(tx: Transaction, org: LockedOrg, job: Row<"jobs">): Promise<Job> {
   const state = JSON.parse(job.state);
-  const { processed, done, progress = 0 } = await STEPS[job.kind](tx, org, state);
+  const { processed, done, progress = 0, nextOrgId = org.id } = await STEPS[job.kind](tx, org, state);
+  tx.changes.hasTasks ||= nextOrgId !== org.id;
   const changes = {
+    org_id: nextOrgId,
     state: done ? "{}" : JSON.stringify(state),
     processed: job.processed + processed,
     progress: done ? 1000 : Math.max(0, Math.min(999, Math.floor(progress * 1000))),
@@ -124,11 +130,18 @@ export async function stepNextJob(tx: Transaction, { orgId }: { orgId: number })
   return true;
 }
 
-export async function getJob(
-  tx: Transaction,
-  { orgId, id, kind }: { orgId: number; id: string; kind: Job["kind"] },
-): Promise<Job> {
+export interface JobRef {
+  /** Undefined for an operator who names no org. */
+  orgId: number | undefined;
+  id: string;
+  kinds: Job["kind"][];
+  isOperator?: boolean;
+}
+
+export async function getJob(tx: Transaction, { orgId, id, kinds, isOperator }: JobRef): Promise<Job> {
   const job = await tx.db.selectFrom("jobs").selectAll().where("public_id", "=", id).executeTakeFirst();
-  if (job?.org_id !== orgId || job.kind !== kind) throw notFound(kind);
+  // A recovery may have moved on from the org that the operator names.
+  const isInReach = orgId === undefined || job?.org_id === orgId || (isOperator && job?.kind === "recovery");
+  if (!job || !isInReach || !kinds.includes(job.kind)) throw notFound("job");
   return showJob(job);
 }

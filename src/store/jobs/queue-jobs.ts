@@ -13,11 +13,22 @@ import { listRunIds } from "../rows/runs.js";
 import { readWebhooks } from "../rows/webhook-rows.js";
 import type { JobStep } from "./job-step.js";
 
+/** In milliseconds. `until` is exclusive. */
+export interface Period {
+  since: number;
+  until: number;
+}
+
+export const endedWithin = ({ since, until }: Period, { finished_at }: { finished_at: number | null }) =>
+  finished_at !== null && finished_at >= since && finished_at < until;
+
 export interface Replay {
   webhookId: number;
   since: number;
   until: number;
   status: "exhausted" | "skipped" | "succeeded" | "all";
+  /** Takes only those whose last attempt ended in this period. */
+  endedWithin?: Period;
   /** The last delivery id looked at. */
   after: number | undefined;
   /** The time of the first event looked at. */
@@ -61,6 +72,7 @@ export const replayStep: JobStep<Replay> = async (tx, org, replay) => {
     (row) =>
       row.event_at >= replay.since &&
       row.event_at < replay.until &&
+      (!replay.endedWithin || endedWithin(replay.endedWithin, row)) &&
       (replay.status === "all" ? row.status >= STATUS.succeeded : row.status === STATUS[replay.status]),
   );
 

@@ -52,9 +52,30 @@ export function toWireEvent(event: EventHeader, data: string): WireEvent {
   };
 }
 
+/** A webhook that the event was fanned out to or, with the id of its delivery, one that it was backfilled to. */
+type Recipient = number | [webhookId: number, deliveryId: number];
+
 /** The webhook id and delivery id of each delivery that the event was given. */
 export function deliveryKeysOf(event: EventHeader): [number, number][] {
-  return (JSON.parse(event.webhook_ids) as number[]).map((webhookId, at) => [webhookId, event.first_delivery_id + at]);
+  return (JSON.parse(event.webhook_ids) as Recipient[]).map((recipient, at) =>
+    typeof recipient === "number" ? [recipient, event.first_delivery_id + at] : recipient,
+  );
+}
+
+export function wentTo(event: EventHeader, webhookId: number): boolean {
+  return deliveryKeysOf(event).some(([id]) => id === webhookId);
+}
+
+/** The event's `webhook_ids` with one more. Backfills to webhooks that are gone are dropped, which bounds the list. */
+export function withBackfilled(
+  event: EventHeader,
+  added: [number, number],
+  mayHaveDeliveries: (webhookId: number) => boolean,
+): string {
+  const kept = (JSON.parse(event.webhook_ids) as Recipient[]).filter(
+    (recipient) => typeof recipient === "number" || mayHaveDeliveries(recipient[0]),
+  );
+  return JSON.stringify([...kept, added]);
 }
 
 /** Where the delivery ids of an org's events from this time on begin. Later events were given higher ids. */
@@ -64,6 +85,8 @@ export async function firstDeliveryIdFrom(tx: Transaction, orgId: number, time: 
     .select("first_delivery_id")
     .where("org_id", "=", orgId)
     .where("created_at", ">=", time)
+    // Events that still wait for their fan-out have no ids yet.
+    .where("created_at", "<", sql<number>`(select coalesce(fan_out_from, clock + 1) from orgs where id = ${orgId})`)
     .orderBy("created_at")
     .limit(1)
     .executeTakeFirst();

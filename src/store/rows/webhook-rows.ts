@@ -115,6 +115,7 @@ export function showWebhook(tx: Transaction, row: ShownRow): Webhook {
     previous_secret_expires_at: timeOrNull(Math.max(0, ...stillValid(keys, tx.now).map((key) => key.expiresAt))),
     status: row.status,
     status_reason: row.status_reason,
+    status_since: formatMillis(row.status_since),
     active: row.status !== "disabled",
     consecutive_failures: row.failures,
     backlog: row.backlog,

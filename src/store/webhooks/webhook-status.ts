@@ -1,9 +1,8 @@
 import { type SqlBool, sql } from "kysely";
 import type { StatusReason, Webhook } from "../../protocol/api/webhooks.js";
-import { HEALTHY } from "../../rules/retry-policy.js";
 import { audit } from "../core/audit.js";
 import type { Transaction } from "../core/transaction.js";
-import { requeueOutage } from "../deliveries/requeue.js";
+import { reactivate } from "../deliveries/requeue.js";
 import { publishNotices } from "../events/notices.js";
 import { startJob } from "../jobs/jobs.js";
 import { QueueChanges } from "../rows/queue-changes.js";
@@ -41,17 +40,8 @@ export async function resume(
   webhook: LockedWebhook,
   skipBacklog: boolean,
 ): Promise<void> {
-  const { org, row, queue } = webhook;
-  Object.assign(queue, HEALTHY, { status: "active", status_reason: null, status_since: tx.now });
-  if (skipBacklog) {
-    queue.success_epoch++;
-    queue.segments = JSON.stringify([{ handling: "skip", through: queue.tail }]);
-  } else {
-    await makeRetriesDue(tx, webhook);
-    await requeueOutage(tx, queueChanges, webhook);
-  }
-  queueChanges.invalidate(queue);
-  await audit(tx, org, "webhook.resumed", row.public_id, skipBacklog ? ["skip_backlog"] : []);
+  await reactivate(tx, queueChanges, webhook, skipBacklog);
+  if (!skipBacklog) await makeRetriesDue(tx, webhook);
 }
 
 export async function pauseWebhook(tx: Transaction, ref: WebhookRef): Promise<Webhook> {
