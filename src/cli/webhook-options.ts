@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { WebhookPatch } from "../client/index.js";
 import { WIRE_FORMATS } from "../protocol/wire-settings.js";
@@ -19,6 +20,10 @@ function header(text: string, earlier: Record<string, string> | typeof CLEARED =
 }
 
 const batch = (text: string) => (text.trim().startsWith("{") ? jsonValue(text) : { max_events: wholeNumber(text) });
+
+/** Any user of a machine can read a command line, so settings with secrets can come from a file. */
+const jsonOrFile = (text: string) =>
+  jsonValue(text.startsWith("@") ? readFileSync(text.slice(1), "utf8").trim() : text);
 
 function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option> {
   const clearable = (flags: string, description: string, parse?: (text: string) => unknown) =>
@@ -45,6 +50,11 @@ function settingOptions(): Record<Exclude<keyof WebhookPatch, "active">, Option>
     retry_schedule: clearable("--retry-schedule <pauses>", "its own pauses, such as 1m,2h", commaList),
     filter: clearable("--filter <json>", `conditions such as '{"data.amount": {"$gt": 100}}'`, jsonValue),
     headers: new Option("--header <header>", "'Name: value', once for each header, or none").argParser(header),
+    auth: clearable("--auth <json>", "OAuth2 sign-in as JSON or @FILE", jsonOrFile),
+    tls: clearable("--tls <json>", "{cert, key, ca} in PEM, as JSON or @FILE", jsonOrFile),
+    destination: new Option("--destination <json>", "an SQS queue or AMQP exchange, as JSON or @FILE").argParser(
+      jsonOrFile,
+    ),
     legacy_signature: clearable("--legacy-signature <json>", "{header, signed, value, encoding, …}, false", jsonValue),
     header_names: clearable("--header-names <json>", "headers for {id, type, timestamp}", jsonValue),
   };

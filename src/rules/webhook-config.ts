@@ -8,12 +8,16 @@ import { checkFilter } from "./filter.js";
 import { originOf, REDACTED } from "./redaction.js";
 import { parseSchedule, SCHEDULE_RULE, splitSchedule } from "./retry-schedule.js";
 import { checkTemplate } from "./template/template.js";
+import { type Credentials, changeCredentials } from "./webhook-credentials.js";
+import { checkDestination, readDestination } from "./webhook-destination.js";
 
 /** Publishing holds the filters of all an org's webhooks in memory. */
 export const MOST_FILTER_BYTES = 64 * 1024;
 
 /** The settings as they are stored in clear: `url` is only the origin, and the values of `headers` are redacted. */
-export type VisibleSettings = Omit<WebhookSettings, "retry_schedule"> & { retry_schedule: string[] | null };
+export type VisibleSettings = Omit<WebhookSettings, "retry_schedule" | "auth" | "tls"> & {
+  retry_schedule: string[] | null;
+};
 
 export interface Target {
   url: string;
@@ -26,6 +30,7 @@ export interface WebhookSecrets {
   target: Target;
   headers: Record<string, string>;
   keys: SigningKeys;
+  credentials?: Credentials;
 }
 
 export interface WebhookConfig {
@@ -50,6 +55,7 @@ export const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
   retry_schedule: null,
   filter: null,
   headers: null,
+  destination: { type: "http" },
   legacy_signature: null,
   header_names: null,
 };
@@ -75,7 +81,15 @@ const OPEN_TO_READERS = new Set([
 /** A webhook as it is shown to a key that may read its deliveries, but not manage it. */
 export function forReaders(webhook: Webhook): Webhook {
   const withheld = Object.entries(DEFAULT_SETTINGS).filter(([name]) => !OPEN_TO_READERS.has(name));
-  return { ...webhook, ...Object.fromEntries(withheld), url: originOf(webhook.url) };
+  const destination = { type: webhook.destination.type } as Webhook["destination"];
+  return {
+    ...webhook,
+    ...Object.fromEntries(withheld),
+    url: originOf(webhook.url),
+    auth: null,
+    tls: null,
+    destination,
+  };
 }
 
 /** A form that was filled from a read sends redacted values back: those keep what is stored. */
@@ -108,9 +122,12 @@ function checkConfig({ settings, secrets }: WebhookConfig): void {
       "uid",
       "would be mistaken for an id or a path. Choose one that is not `events` and does not start with `wh_`.",
     );
-  if (secrets.target.authorization && Object.keys(secrets.headers).some((name) => /^authorization$/i.test(name))) {
+  const hasOwnAuthorization = Object.keys(secrets.headers).some((name) => /^authorization$/i.test(name));
+  if (secrets.target.authorization && hasOwnAuthorization)
     throw invalidField("headers", "has Authorization, and so does the URL through its credentials. Keep one of them.");
-  }
+  checkDestination({ settings, secrets });
+  if (secrets.credentials?.auth && (secrets.target.authorization || hasOwnAuthorization))
+    throw invalidField("auth", "sends Authorization, and so do `headers` or the URL's credentials. Keep one of them.");
   if (settings.batch && isBareFormat(settings.format))
     throw invalidField(
       "batch",
@@ -127,7 +144,16 @@ function checkConfig({ settings, secrets }: WebhookConfig): void {
 
 /** Lays changes over a webhook's configuration. Throws a Problem if the whole would not work. */
 export function applyChanges(config: WebhookConfig, changes: ConfigChanges): WebhookConfig {
-  const { target = config.secrets.target, headers: givenHeaders, retry_schedule: schedule, ...plain } = changes;
+  const {
+    target = config.secrets.target,
+    headers: givenHeaders,
+    retry_schedule: schedule,
+    auth,
+    tls,
+    ...plain
+  } = changes;
+  const { destination = config.settings.destination } = plain;
+  const hasMoved = originOf(target.url) !== originOf(config.secrets.target.url);
   const headers =
     givenHeaders === undefined ? config.secrets.headers : mergeHeaders(config.secrets.headers, givenHeaders ?? {});
   const names = Object.keys(headers);
@@ -136,9 +162,11 @@ export function applyChanges(config: WebhookConfig, changes: ConfigChanges): Web
     ...plain,
     ...(schedule !== undefined && { retry_schedule: schedule === null ? null : splitSchedule(schedule) }),
     url: originOf(target.url),
+    destination: readDestination(destination),
     headers: names.length > 0 ? Object.fromEntries(names.map((name) => [name, REDACTED])) : null,
   };
-  const changed = { settings, secrets: { ...config.secrets, target, headers } };
+  const credentials = changeCredentials(config.secrets.credentials, { auth, tls, destination }, hasMoved);
+  const changed = { settings, secrets: { ...config.secrets, target, headers, credentials } };
   checkConfig(changed);
   if (changes.template) checkTemplate(changes.template);
   return changed;

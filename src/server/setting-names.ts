@@ -16,6 +16,7 @@ export const SETTINGS_HELP = {
   encryptionKey: { meaning: "32 bytes in base64 that encrypt stored secrets", secret: true },
   allowNetworks: { meaning: "CIDRs that orgs marked allow_private may send to", default: "" },
   allowHttp: { meaning: "accept plain http to public addresses", default: "false" },
+  destinations: { meaning: "the types of destination that webhooks may have: http, sqs, amqp", default: "http" },
   proxyUrl: { meaning: "an HTTP proxy that all deliveries go through" },
   retrySchedule: { meaning: "pauses between attempts", default: "1m,5m,30m,2h,5h,10h,24h,24h" },
   deliveryTimeout: { meaning: "one deadline for an attempt, from look-up to the answer's headers", default: "10s" },

@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import { resolve } from "node:path";
 import { networkProblem } from "../delivery/network/address-guard.js";
 import { proxyUrlProblem } from "../delivery/network/proxy.js";
+import { DESTINATION_TYPES } from "../protocol/api/destination-settings.js";
 import { POSTGRES_URL } from "../protocol/postgres-url.js";
 import { parseDuration } from "../protocol/time.js";
 import { parseSchedule, SCHEDULE_RULE } from "../rules/retry-schedule.js";
@@ -76,6 +77,7 @@ const READERS = {
   encryptionKey: readEncryptionKey,
   allowNetworks: (text) => list(text).map(unless(networkProblem)),
   allowHttp: readFlag,
+  destinations: (text) => list(text).map(oneOf(...DESTINATION_TYPES)),
   proxyUrl: unless(proxyUrlProblem),
   retrySchedule: (text) => parseSchedule(text) ?? refuse(SCHEDULE_RULE),
   deliveryTimeout: duration(600_000, "10m"),

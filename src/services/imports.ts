@@ -36,8 +36,9 @@ export async function createMissing(
     if (!org) return refused(`There is no org ${uid}. Create it first.`);
     if (found.existing) {
       const { id, secrets } = found.existing;
-      // So that a dry run also foresees the refusal of a change of URL.
-      if (dryRun && input.url !== secrets.target.url) await service.checkUrl(org, input.url);
+      // So that a dry run also foresees the refusal of a change of address.
+      if (dryRun)
+        await service.checkAddresses(org, { ...input, url: input.url === secrets.target.url ? undefined : input.url });
       const secret_differs = input.secret !== undefined && input.secret.trim() !== secrets.keys.current.secret;
       return { status: "exists", id, secret_differs, warnings: [] };
     }

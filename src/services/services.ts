@@ -1,10 +1,10 @@
 import type { Clock } from "../delivery/clock.js";
 import { failingOnThrow, passingTraceOn } from "../delivery/destinations/destination.js";
-import { openHttpDestination } from "../delivery/destinations/http/http-destination.js";
-import { Transport } from "../delivery/destinations/http/transport.js";
+import { Destinations } from "../delivery/destinations/destinations.js";
 import { redactingAnswers } from "../delivery/destinations/redact-answers.js";
 import { Dispatcher } from "../delivery/lanes/dispatcher.js";
 import { AddressGuard } from "../delivery/network/address-guard.js";
+import type { DestinationType } from "../protocol/api/destination-settings.js";
 import type { WebhookDefaults } from "../protocol/api/webhook-defaults.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import { NOTICE_DESCRIPTIONS } from "../protocol/notices.js";
@@ -33,6 +33,7 @@ export interface ServiceSettings {
   allowNetworks: string[];
   allowHttp: boolean;
   propagateTrace: boolean;
+  destinations: DestinationType[];
   proxyUrl: string | undefined;
   deliveryTimeout: number;
   userAgent: string;
@@ -67,7 +68,7 @@ export class Services {
   readonly attemptCounter: AttemptCounter;
   readonly reportError: (error: unknown) => void;
   readonly #log: Log;
-  readonly #transport: Transport;
+  readonly #destinations: Destinations;
   #background: BackgroundTasks | undefined;
   #repeaters: Pick<Repeater, "stop">[] = [];
   #proof: { askedAt: number; writable: Promise<boolean> } | undefined;
@@ -90,17 +91,19 @@ export class Services {
     };
 
     const guard = new AddressGuard(settings);
-    this.#transport = new Transport({
+    this.#destinations = new Destinations({
       guard,
+      clock,
+      enabled: settings.destinations,
+      userAgent: settings.userAgent,
       proxyUrl: settings.proxyUrl,
       timeoutMs: settings.deliveryTimeout,
       maxIdleSockets: sockets.idle,
     });
-    const http = { transport: this.#transport, userAgent: settings.userAgent, clock };
     const sending = {
       store,
       clock,
-      openDestination: redactingAnswers(failingOnThrow((config) => openHttpDestination(http, config))),
+      openDestination: redactingAnswers(failingOnThrow((config) => this.#destinations.open(config))),
     };
     this.webhooks = new WebhookService({ ...settings, ...sending, guard });
     const traced = tracing?.tracingAttempts ?? (settings.propagateTrace ? passingTraceOn : undefined);
@@ -157,7 +160,7 @@ export class Services {
       requestsEnded.then(() => this.publisher.idle()),
     ]);
     await this.attemptCounter.save().catch(this.reportError);
-    await this.#transport.close();
+    await this.#destinations.close();
   }
 
   /** Whether events can be stored. Anyone may ask, so many askers share one write. */

@@ -2,14 +2,15 @@ import type { Clock } from "../delivery/clock.js";
 import type { OpenDestination } from "../delivery/destinations/destination.js";
 import { renderFairly } from "../delivery/destinations/template-renderer.js";
 import type { AddressGuard } from "../delivery/network/address-guard.js";
-import { parseTargetUrl } from "../delivery/network/target-url.js";
+import { parseTargetUrl, type TargetUrl, withParsedTokenUrl } from "../delivery/network/target-url.js";
+import type { DestinationType } from "../protocol/api/destination-settings.js";
 import type { Org } from "../protocol/api/orgs.js";
 import type { TemplatePreview } from "../protocol/api/templates.js";
 import type { WebhookDefaults } from "../protocol/api/webhook-defaults.js";
 import type { Ordering } from "../protocol/api/webhook-settings.js";
 import type { TestResult, WebhookInput, WebhookPatch } from "../protocol/api/webhooks.js";
 import { LIMITS } from "../protocol/limits.js";
-import { Problem } from "../protocol/problem.js";
+import { invalidField, Problem } from "../protocol/problem.js";
 import { generateSigningKey, secretProblem } from "../protocol/secrets.js";
 import { contentTypeOf, TEMPLATE_LIMITS, type Template } from "../protocol/template.js";
 import type { WireEvent } from "../protocol/wire-body.js";
@@ -31,6 +32,8 @@ export interface WebhookServiceOptions {
   guard: AddressGuard;
   clock: Clock;
   openDestination: OpenDestination;
+  /** The types that the operator has turned on. */
+  destinations: DestinationType[];
   defaultOrdering: Ordering;
   webhookDefaults: WebhookDefaults | undefined;
   apiVersion: string;
@@ -39,6 +42,12 @@ export interface WebhookServiceOptions {
 export function checkSecret(secret: string | undefined, allowShort: boolean): void {
   const problem = secret === undefined ? undefined : secretProblem(secret, { allowShort });
   if (problem) throw new Problem("invalid_field", problem, "secret");
+}
+
+function parseUrl(url: string): TargetUrl {
+  const target = parseTargetUrl(url, { allowAmqp: true });
+  if ("problem" in target) throw new Problem("invalid_field", target.problem, "url");
+  return target;
 }
 
 /** The calls on webhooks that reach outside the store: to look up an address, or to send a test. */
@@ -57,6 +66,10 @@ export class WebhookService {
     return { ordering, max_in_flight: DEFAULT_SETTINGS.max_in_flight, ...webhookDefaults };
   }
 
+  get destinations(): DestinationType[] {
+    return this.options.destinations;
+  }
+
   /** Only an operator may bring a short secret, since it has receivers that cannot change. */
   async create(org: Org, input: WebhookInput, context: CallContext, { allowShortSecret = false } = {}) {
     const { store } = this.options;
@@ -73,9 +86,10 @@ export class WebhookService {
   async prepare(org: Owner, input: WebhookInput, allowShort: boolean) {
     const { url, secret, signature_scheme = "hmac", first_sequence = 1, ...settings } = { ...this.defaults, ...input };
     checkSecret(secret, allowShort);
-    const { target, warnings } = await this.checkUrl(org, url);
-    const defaults = defaultConfig(target, generateSigningKey(signature_scheme, secret));
-    const config = applyChanges(defaults, settings);
+    const { destination = DEFAULT_SETTINGS.destination } = settings;
+    const { target, auth, warnings } = await this.checkAddresses(org, { ...settings, url, destination });
+    const defaults = defaultConfig(target as TargetUrl, generateSigningKey(signature_scheme, secret));
+    const config = applyChanges(defaults, { ...settings, auth });
     warnings.push(...secretWarnings(config.settings, config.secrets.keys.current));
     return { orgId: org.id, config, firstSequence: first_sequence, warnings };
   }
@@ -85,8 +99,8 @@ export class WebhookService {
     const ref = { orgId: org.id, id };
     // A form that was filled from a read sends the URL back with its credentials redacted.
     const isNewUrl = url !== undefined && url !== (await store.run("readDestination", ref)).secrets.target.display;
-    const { target, warnings = [] } = isNewUrl ? await this.checkUrl(org, url) : {};
-    return store.run("updateWebhook", { ...ref, changes: { ...settings, target }, active, warnings }, context);
+    const { target, auth, warnings } = await this.checkAddresses(org, { ...settings, url: isNewUrl ? url : undefined });
+    return store.run("updateWebhook", { ...ref, changes: { ...settings, target, auth }, active, warnings }, context);
   }
 
   test(ref: WebhookRef, event: OwnEvent, context: CallContext): Promise<TestResult> {
@@ -145,11 +159,26 @@ export class WebhookService {
     return { id: newEventId(createdAt), type, createdAt, orgId, apiVersion, objectType: null, objectId: null, data };
   }
 
-  async checkUrl(org: Owner, url: string) {
-    const target = parseTargetUrl(url);
-    if ("problem" in target) throw new Problem("invalid_field", target.problem, "url");
-    const { problem, warning } = await this.options.guard.checkAtRegistration(target.url, org.allow_private);
-    if (problem) throw new Problem("address_refused", problem, "url");
-    return { target, warnings: warning ? [warning] : [] };
+  #requireTurnedOn(type: DestinationType): void {
+    if (this.options.destinations.includes(type)) return;
+    throw invalidField(
+      "destination.type",
+      `${type} is not turned on here. An operator can add it to INTURN_DESTINATIONS.`,
+    );
+  }
+
+  /** Checks where a webhook would send: its type, its URL and its token URL, as far as they are given. */
+  async checkAddresses(org: Owner, given: Pick<WebhookPatch, "url" | "auth" | "destination">) {
+    if (given.destination) this.#requireTurnedOn(given.destination.type);
+    const target = given.url === undefined ? undefined : parseUrl(given.url);
+    const auth = given.auth && withParsedTokenUrl(given.auth);
+    const warnings: string[] = [];
+    for (const [field, url] of Object.entries({ url: target?.url, "auth.token_url": auth?.token_url })) {
+      if (url === undefined) continue;
+      const { problem, warning } = await this.options.guard.checkAtRegistration(url, org.allow_private, field);
+      if (problem) throw new Problem("address_refused", problem, field);
+      if (warning) warnings.push(warning);
+    }
+    return { target, auth, warnings };
   }
 }

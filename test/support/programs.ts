@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
+const DEBIAN_RABBITMQ = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
 
 /** Looks on PATH, and where Debian keeps the server programs that it leaves off PATH. */
@@ -33,6 +34,10 @@ export const programs = {
   OpenSSL: findProgram("openssl"),
   nginx: findProgram("nginx"),
   Caddy: findProgram("caddy"),
+  moto: findProgram("moto_server"),
+  // The one that Debian puts on PATH runs the machine's own broker, as another user.
+  RabbitMQ: [DEBIAN_RABBITMQ].find(existsSync) ?? findProgram("rabbitmq-server"),
+  epmd: findProgram("epmd"),
   curl: findProgram("curl"),
   promtool: findProgram("promtool"),
   jq: findProgram("jq"),

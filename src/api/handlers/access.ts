@@ -56,6 +56,7 @@ export const accessHandlers: Handlers<keyof typeof keyOperations | "listAuditLog
       expires_at: caller.expiresAt === null ? null : formatMillis(caller.expiresAt),
       allow_keys: caller.allowKeys,
       webhook_defaults: webhooks.defaults,
+      destinations: webhooks.destinations,
       mail_enabled: !!settings.smtpUrl,
     };
   },

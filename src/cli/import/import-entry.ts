@@ -5,7 +5,7 @@ import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import type { OrgEntry, WebhookEntry } from "./read-entries.js";
 import type { EventTypeEntry } from "./source.js";
 
-/** `uncertain`: all that can be read is the same, but the server hides header values and a URL's credentials. */
+/** `uncertain`: all that can be read is the same, but the server hides header values and credentials. */
 export type Change = "created" | "updated" | "unchanged" | "uncertain";
 
 export interface ImportMode {
@@ -41,7 +41,8 @@ function webhookChange({ fields, shown }: WebhookEntry, stored: Webhook): Change
   const header_prefix = shown.header_prefix ?? DEFAULT_HEADER_PREFIX[stored.format];
   if (differs(Object.keys(changeable(fields)), { ...shown, header_prefix, active: fields.active }, stored))
     return "updated";
-  return shown.headers || new URL(shown.url).username ? "uncertain" : "unchanged";
+  const hasSecret = shown.headers || shown.auth || shown.tls?.key || shown.destination.type === "sqs";
+  return hasSecret || new URL(shown.url).username ? "uncertain" : "unchanged";
 }
 
 export async function importEventType(

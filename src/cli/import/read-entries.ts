@@ -1,15 +1,19 @@
 import type { Static } from "@sinclair/typebox";
 import { createValidator } from "../../api/validation.js";
-import { parseTargetUrl } from "../../delivery/network/target-url.js";
+import type { Webhook } from "../../client/index.js";
+import { parseTargetUrl, withParsedTokenUrl } from "../../delivery/network/target-url.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { generateSigningKey, secretProblem } from "../../protocol/secrets.js";
 import { applyChanges, defaultConfig, type VisibleSettings } from "../../rules/webhook-config.js";
+import { credentialsBehind, showCredentials } from "../../rules/webhook-credentials.js";
 import { describeFailure } from "../failure.js";
 import { type Existing, webhookKey } from "./existing.js";
 import { isKind, type Kind, ROW_SCHEMAS, typesOf } from "./row-schemas.js";
 import { type EventTypeEntry, type Origin, placeOf, remark, type Source, type SourceRow } from "./source.js";
 
 type Fields<K extends Kind> = Static<(typeof ROW_SCHEMAS)[K]>;
+
+type ShownSettings = VisibleSettings & Pick<Webhook, "auth" | "tls">;
 
 export interface OrgEntry extends Origin {
   uid: string;
@@ -20,7 +24,7 @@ export interface WebhookEntry extends Origin {
   org: string;
   fields: Omit<Fields<"webhook">, "org">;
   /** The settings as the server would show them. */
-  shown: VisibleSettings;
+  shown: ShownSettings;
 }
 
 export interface Entries {
@@ -55,16 +59,26 @@ function checked<K extends Kind>(kind: K, given: Record<string, unknown>): Field
 }
 
 /** Applies the server's own rules, all but the address guard. */
-function shownSettings(fields: WebhookEntry["fields"], storedHeaders: Record<string, string>): VisibleSettings {
+function shownSettings(fields: WebhookEntry["fields"], stored: Webhook | undefined): ShownSettings {
   const { url, secret, signature_scheme = "hmac", first_sequence: _first, active: _active, ...settings } = fields;
-  const target = parseTargetUrl(url);
+  const target = parseTargetUrl(url, { allowAmqp: true });
   if ("problem" in target) throw new Error(target.problem);
   const badSecret = secret === undefined ? undefined : secretProblem(secret, { allowShort: true });
   if (badSecret) throw new Error(badSecret);
   const config = defaultConfig(target, generateSigningKey(signature_scheme, secret));
   // A value given as `[redacted]` keeps the one that is stored.
-  if (settings.headers) config.secrets.headers = storedHeaders;
-  return { ...applyChanges(config, settings).settings, url: target.display };
+  if (settings.headers) config.secrets.headers = stored?.headers ?? {};
+  if (stored) {
+    config.settings = { ...config.settings, destination: stored.destination, ordering: stored.ordering };
+    config.secrets = {
+      ...config.secrets,
+      target: { ...target, url: stored.url },
+      credentials: credentialsBehind(stored),
+    };
+  }
+  const auth = settings.auth && withParsedTokenUrl(settings.auth);
+  const changed = applyChanges(config, { ...settings, target, auth });
+  return { ...changed.settings, ...showCredentials(changed.secrets.credentials), url: target.display };
 }
 
 /** Checks every row, so that every mistake is known before anything changes. */
@@ -84,7 +98,7 @@ export function readEntries(source: Source, existing: Existing, defaultOrg: stri
     const { org = defaultOrg, ...fields } = checked("webhook", given);
     if (org === undefined) throw new Error("`org` is required. Add it, or pass --org.");
     const key = webhookKey(org, fields.uid);
-    const shown = shownSettings(fields, existing.webhooks.get(key)?.headers ?? {});
+    const shown = shownSettings(fields, existing.webhooks.get(key));
     claim("webhook", key, origin);
     if (org_name !== undefined && !impliedOrgs.has(org)) {
       const { uid, ...named } = checked("org", { uid: org, name: org_name });

@@ -22,7 +22,6 @@ const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
 const AZURE_PLATFORM = "168.63.129.16";
 
 const NOT_PUBLIC = "points to a private, loopback or other special-purpose address, and must point to a public one.";
-const NOT_HTTPS = "uses plain http, and must use https.";
 const REMEDY =
   "To receive on your own machine, use `inturn dev` or `inturn listen`. " +
   "An operator can open a private network with INTURN_ALLOW_NETWORKS, to orgs marked allow_private.";
@@ -67,9 +66,13 @@ export class AddressGuard {
   }
 
   /** Takes the `url` that parseTargetUrl gave. */
-  async checkAtRegistration(url: string, allowPrivate: boolean): Promise<{ problem?: string; warning?: string }> {
+  async checkAtRegistration(
+    url: string,
+    allowPrivate: boolean,
+    field = "url",
+  ): Promise<{ problem?: string; warning?: string }> {
     const unresolved = {
-      warning: "url has a host name that does not resolve yet. Deliveries will fail until it does.",
+      warning: `${field} has a host name that does not resolve yet. Deliveries will fail until it does.`,
     };
     let timer: NodeJS.Timeout | undefined;
     const tooSlow = new Promise<undefined>((resolve) => {
@@ -78,7 +81,7 @@ export class AddressGuard {
     const screening = this.#screen(endpointOf(new URL(url)), allowPrivate).catch(() => undefined);
     const verdict = await Promise.race([screening, tooSlow]);
     clearTimeout(timer);
-    if (verdict?.refusal) return { problem: `url ${verdict.refusal} ${REMEDY}` };
+    if (verdict?.refusal) return { problem: `${field} ${verdict.refusal} ${REMEDY}` };
     return verdict?.addresses.length ? {} : unresolved;
   }
 
@@ -91,10 +94,14 @@ export class AddressGuard {
     return addresses;
   }
 
-  async #screen({ host, secure }: Endpoint, allowPrivate: boolean): Promise<{ addresses: string[]; refusal?: string }> {
+  async #screen(
+    { host, secure, scheme }: Endpoint,
+    allowPrivate: boolean,
+  ): Promise<{ addresses: string[]; refusal?: string }> {
+    const notEncrypted = `uses plain ${scheme}, and must use ${scheme}s.`;
     const exempt = allowPrivate ? this.#networks : [];
     const publicAllowed = secure || this.#allowHttp;
-    if (!publicAllowed && exempt.length === 0) return { addresses: [], refusal: NOT_HTTPS };
+    if (!publicAllowed && exempt.length === 0) return { addresses: [], refusal: notEncrypted };
     // Search domains lead to internal names, which other orgs must not be able to probe for.
     const found = isIP(host) ? [host] : await this.resolve(host, exempt.length > 0);
     const addresses = found.filter((text) => {
@@ -102,6 +109,6 @@ export class AddressGuard {
       return exempt.some((network) => contains(network, unmapped)) || (publicAllowed && isPublic(ipaddr.parse(text)));
     });
     if (addresses.length > 0 || found.length === 0) return { addresses };
-    return { addresses, refusal: found.some((text) => isPublic(ipaddr.parse(text))) ? NOT_HTTPS : NOT_PUBLIC };
+    return { addresses, refusal: found.some((text) => isPublic(ipaddr.parse(text))) ? notEncrypted : NOT_PUBLIC };
   }
 }

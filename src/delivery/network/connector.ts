@@ -36,7 +36,8 @@ export interface ConnectorOptions {
 
 const HTTP_ALPN = ["http/1.1"];
 
-export function routeTo(url: URL, allowPrivate: boolean, pem?: OwnTls): Route {
+export function routeTo(url: URL, allowPrivate: boolean, own?: OwnTls): Route {
+  const pem = own && { cert: own.cert, key: own.key, ca: own.ca };
   const tls = pem && { fingerprint: createHash("sha256").update(JSON.stringify(pem)).digest("base64"), pem };
   // The guard runs and certificates are shown once per connection, so one must serve no webhook with other rights.
   const poolKey = `${allowPrivate ? "private" : "public"} ${url.protocol}${url.host} ${tls?.fingerprint ?? ""}`;

@@ -62,7 +62,6 @@ export class OutgoingProxy {
   async #deniesOnlyTheTarget(status: number, headers: IncomingMessage["headers"], signal: AbortSignal) {
     if (status === 429) return false;
     if (status === 403 || headers["x-smokescreen-error"]) return true;
-    if (status === 407 && !this.#authorization && !headers["proxy-authenticate"]) return true;
     return this.#stillServesOthers(signal);
   }
 

@@ -15,8 +15,10 @@ export const ONLY_HTTP2 = "The server speaks only HTTP/2. Deliveries use HTTP/1.
 
 const CLOSED = "The connection was closed before an answer came.";
 const UNREACHABLE = "The host cannot be reached: there is no route to it.";
-const UNTRUSTED = "The TLS certificate is not from a trusted authority, or its intermediate certificates are missing.";
-const SELF_SIGNED = "The TLS certificate is self-signed. Use one from a trusted authority.";
+export const UNTRUSTED_CERTIFICATE =
+  "The TLS certificate is not from a trusted authority, or its intermediate certificates are missing.";
+const SELF_SIGNED =
+  "The TLS certificate is self-signed. Use one from a trusted authority, or give it to this webhook as `tls.ca`.";
 const NOT_TLS = "The server does not speak TLS on this port. Check the URL's scheme and port.";
 const OLD_TLS = "The server speaks only a TLS version older than 1.2, which is unsafe. Turn on TLS 1.2 or 1.3 there.";
 const REFUSED_CERTIFICATE = "The server does not accept the client certificate in this webhook's `tls`.";
@@ -35,10 +37,10 @@ const EXPLANATIONS: Record<string, string> = {
   CERT_NOT_YET_VALID: "The TLS certificate is not valid yet.",
   ERR_TLS_CERT_ALTNAME_INVALID: "The TLS certificate is for another host name.",
   DEPTH_ZERO_SELF_SIGNED_CERT: SELF_SIGNED,
-  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
-  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
-  UNABLE_TO_GET_ISSUER_CERT: UNTRUSTED,
-  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED_CERTIFICATE,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED_CERTIFICATE,
+  UNABLE_TO_GET_ISSUER_CERT: UNTRUSTED_CERTIFICATE,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED_CERTIFICATE,
   ERR_SSL_WRONG_VERSION_NUMBER: NOT_TLS,
   ERR_SSL_PACKET_LENGTH_TOO_LONG: NOT_TLS,
   ERR_SSL_UNSUPPORTED_PROTOCOL: OLD_TLS,

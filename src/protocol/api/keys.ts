@@ -1,6 +1,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { ACCESS, ROLES, SCOPES } from "../access.js";
 import { Actor, Exact, IdParams, Instant, Name, Nullable, OneOf, Page, pageQuery, Time } from "./common.js";
+import { DESTINATION_TYPES } from "./destination-settings.js";
 import type { Operation } from "./operation.js";
 import { Org } from "./orgs.js";
 import { WebhookDefaults } from "./webhook-defaults.js";
@@ -31,6 +32,7 @@ export const Caller = Exact(
     expires_at: Nullable(Time),
     allow_keys: Type.Boolean({ description: "False for a session whose link does not let it create keys." }),
     webhook_defaults: WebhookDefaults,
+    destinations: Type.Array(OneOf(DESTINATION_TYPES), { description: "The types that the operator has turned on." }),
     mail_enabled: Type.Boolean({ description: "Whether the server can mail notices." }),
   },
   { title: "Caller" },

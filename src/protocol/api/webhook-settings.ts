@@ -2,6 +2,7 @@ import { type Static, Type } from "@sinclair/typebox";
 import { LIMITS } from "../limits.js";
 import { HMAC_ALGORITHMS, WIRE_FORMATS } from "../wire-settings.js";
 import { Exact, Name, Nullable, OneOf, Pattern, Uid } from "./common.js";
+import { DestinationSettings, OAuth2Settings, TlsSettings } from "./destination-settings.js";
 import { TemplateSetting } from "./templates.js";
 
 export const ORDERINGS = ["strict", "per_object", "none"] as const;
@@ -71,6 +72,9 @@ export const WebhookSettings = Exact({
     }),
     { description: "Sent with each attempt. Values read as `[redacted]`; sending that back keeps the stored value." },
   ),
+  auth: Nullable(OAuth2Settings, { description: "Signs in to the receiver with OAuth2 client credentials." }),
+  tls: Nullable(TlsSettings, { description: "A client certificate or a private authority, for this webhook alone." }),
+  destination: DestinationSettings,
   legacy_signature: Type.Unsafe<Static<typeof legacySignature> | false | null>({
     ...legacySignature,
     type: ["object", "boolean", "null"],

@@ -7,6 +7,7 @@ import { formatMillis } from "../../protocol/time.js";
 import { signatureHeaderNames } from "../../protocol/wire.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import { parseStoredSettings, type VisibleSettings, type WebhookSecrets } from "../../rules/webhook-config.js";
+import { showCredentials } from "../../rules/webhook-credentials.js";
 import { lockOrg } from "../core/org-lock.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import { attentionAt } from "./attention.js";
@@ -100,13 +101,14 @@ function nextAttemptAt(tx: Transaction, { probe_at, retry_at }: ShownRow) {
 
 export function showWebhook(tx: Transaction, row: ShownRow): Webhook {
   const { settings } = openWebhook(row);
-  const { keys, target } = openSecrets(tx, row);
+  const { keys, target, credentials } = openSecrets(tx, row);
   const { current } = keys;
   return {
     id: row.public_id,
     org: row.org ?? "",
     org_id: row.org_id,
     ...settings,
+    ...showCredentials(credentials),
     url: target.display,
     header_prefix: settings.header_prefix ?? DEFAULT_HEADER_PREFIX[settings.format],
     signature_scheme: current.privateKey ? "ed25519" : "hmac",

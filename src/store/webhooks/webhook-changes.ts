@@ -76,11 +76,17 @@ async function closeSegment(tx: Transaction, queue: Queue, ordering: Ordering): 
   queue.segments = open.length > 0 ? JSON.stringify(open) : null;
 }
 
+/** A change to one of these may have mended what made attempts fail, so retries become due at once. */
+const CONNECTION_FIELDS = ["url", "auth", "tls", "destination"];
+
 function changedFields(before: WebhookConfig, after: WebhookConfig): string[] {
   const inFull = ({ settings, secrets }: WebhookConfig): Record<string, unknown> => ({
     ...settings,
     url: [secrets.target.url, secrets.target.authorization],
     headers: secrets.headers,
+    auth: secrets.credentials?.auth,
+    tls: secrets.credentials?.tls,
+    destination: [settings.destination, secrets.credentials?.secretAccessKey],
   });
   const [was, is] = [inFull(before), inFull(after)];
   return Object.keys(is).filter((field) => !isDeepStrictEqual(was[field], is[field]));
@@ -105,7 +111,7 @@ export async function updateWebhook(tx: Transaction, update: WebhookUpdate): Pro
     await saveConfig(tx, queueChanges, webhook, after);
     await rerouteOrg(tx, org.id);
     if (fields.includes("ordering")) await closeSegment(tx, queue, settings.ordering);
-    if (fields.includes("url")) {
+    if (fields.some((field) => CONNECTION_FIELDS.includes(field))) {
       queue.url_version = queue.version;
       await makeRetriesDue(tx, webhook);
     }

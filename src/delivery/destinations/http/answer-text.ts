@@ -25,3 +25,12 @@ export function redirectError(statusCode: number | null, location: string | unde
   const target = address.length > LONGEST_LOCATION ? "a very long address" : address || "itself, with another query";
   return `The receiver redirects to ${target} (${statusCode}). Redirects are not followed: give the webhook the final URL.`;
 }
+
+/** The fields of an answer that is a JSON object, and none for any other. */
+export function jsonFieldsOf(text: string): Record<string, unknown> {
+  try {
+    return Object(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
