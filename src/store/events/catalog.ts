@@ -63,7 +63,7 @@ export async function patternWarnings(tx: Transaction, orgId: number, patterns: 
   const isBuiltIn = (pattern: string) =>
     pattern === "*" || Object.keys(NOTICE_DESCRIPTIONS).some((type) => matchesPattern(pattern, type));
   const doubtful = [...new Set(patterns)].filter((pattern) => !isBuiltIn(pattern));
-  const named = doubtful.length > 0 ? await findNamed(tx, orgId, doubtful) : [];
+  const named = await findNamed(tx, orgId, doubtful);
   const warnings: string[] = [];
   for (const pattern of doubtful) {
     const type = named.find(({ name }) => name === pattern);
@@ -100,7 +100,7 @@ export async function listEventTypes(
     .select(["name", size.as("size")])
     .execute();
   const fitting = takeFitting(sized, LIMITS.pageBytes, (row) => row.size).map((row) => row.name);
-  const rows = fitting.length > 0 ? await named(fitting).selectAll().execute() : [];
+  const rows = await named(fitting).selectAll().execute();
   const last = fitting.length < sized.length ? fitting.at(-1) : names.length > limit ? names[limit - 1] : undefined;
   return { data: rows.map(entryText), next_cursor: last ? encodeCursor("types", last) : null, has_more: !!last };
 }

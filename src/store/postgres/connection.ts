@@ -35,7 +35,8 @@ export function connectionOn(query: Query): Connection {
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     }),
     shared: true,
-    among: (values) => sql`= any(${arrayOf(values)})`,
+    // An empty list does not show its type, so it takes the column's.
+    among: (values) => (values.length === 0 ? sql`= any('{}')` : sql`= any(${arrayOf(values)})`),
     pairs: (values) => {
       const [firsts, seconds] = [values.map((pair) => pair[0]), values.map((pair) => pair[1])];
       return sql`(select * from unnest(${arrayOf(firsts)}, ${arrayOf(seconds)}) as pair (first, second))`;
