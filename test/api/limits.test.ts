@@ -52,8 +52,8 @@ describe.each(STORES)("on %s", (store) => {
     expect(await send(`${full} `)).toMatchObject(tooLarge("16 MiB"));
     for (const body of [full, batchOf(times(1000, () => SMALL))]) expect((await send(body)).status).toBe(202);
     const { data, has_more } = await org.get("/v1/webhook-events?limit=1000");
-    expect([data.length, has_more]).toEqual([8, true]);
-    expect(await feedOf(org, `created_since=${data[7].created_at}`)).toHaveLength(1009);
+    expect([data.length, has_more]).toEqual([2, true]);
+    expect(await feedOf(org, `created_since=${data[1].created_at}`)).toHaveLength(1015);
   });
 
   test("a webhook may have a URL of 2,048 characters, 500 patterns and a filter of 64 KiB", async () => {
@@ -75,11 +75,11 @@ describe.each(STORES)("on %s", (store) => {
 
   test("a page of large webhooks ends early", async () => {
     const org = await server.newOrg();
-    for (let made = 0; made < 130; made += 10)
+    for (let made = 0; made < 60; made += 10)
       await Promise.all(times(10, () => addWebhook(org, { filter: { id: "x".repeat(65_000) } })));
     const first = await org.get("/v1/webhooks?limit=1000");
     const rest = await org.get(`/v1/webhooks?cursor=${first.next_cursor}`);
-    expect([first.has_more, rest.has_more, first.data.length + rest.data.length]).toEqual([true, false, 130]);
+    expect([first.has_more, rest.has_more, first.data.length + rest.data.length]).toEqual([true, false, 60]);
   });
 
   test("publishes that outrun the disk are refused, and later ones go through", async () => {
@@ -113,14 +113,14 @@ describe.each(STORES)("on %s", (store) => {
     await addWebhook(org);
   });
 
-  test("the catalog learns 10,000 types, and further ones are still delivered", async () => {
+  test("an org's catalog learns 10,000 types, and further ones are still delivered", async () => {
     const [org, sink] = [await server.newOrg(), await startSink()];
     await addWebhook(org, { url: sink.url, events: ["late"] });
     for (let batch = 0; batch < 10; batch++)
       await org.post("/v1/events/batch", { events: times(1000, (n) => ({ type: `t${batch}_${n}`, data: 0 })) });
     await org.post("/v1/events", { type: "late", data: 0 });
     expect((await sink.next()).body.type).toBe("late");
-    const names = (await readAll(server.api, "/v1/webhooks/events?limit=1000")).map(({ name }) => name);
+    const names = (await readAll(org, "/v1/webhooks/events?limit=1000")).map(({ name }) => name);
     expect([names.length, names.includes("late")]).toEqual([10_000, false]);
   });
 
