@@ -35,7 +35,9 @@ export function summarize({ status_code, error }: Omit<Outcome, "ok">): string {
 }
 
 /** The likeliest cause of a failed attempt, and what to do about it. */
-export function advise({ status_code: status }: Outcome): string {
+export function advise({ status_code: status, error }: Outcome): string {
+  if (/OAuth2|`tls|client certificate/.test(error ?? "")) return "Check this webhook's sign-in settings.";
+  if (/SQS|broker/.test(error ?? "")) return "Check the queue, and this webhook's credentials for it.";
   if (status === null) return "Check that the receiver is running, and that it can be reached at this URL.";
   if (status < 400) return "Redirects are not followed. Change the URL to the address that it redirects to.";
   if ([400, 401, 403].includes(status)) {

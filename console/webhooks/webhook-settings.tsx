@@ -6,11 +6,13 @@ import { capitalize } from "../ui/format.js";
 import { Panel } from "../ui/panel.js";
 import { CodeList } from "../ui/tag.js";
 import { Moment } from "../ui/time.js";
+import { connectionFacts } from "./connection-facts.js";
 import { ORDERING_CHOICES } from "./form/choices.js";
 
 export function WebhookSettings({ webhook }: { webhook: Webhook }) {
   const { ordering, batch, filter, headers } = webhook;
   const { legacySignature, names } = headerLayout(webhook);
+  const isHttp = webhook.destination.type === "http";
   return (
     <div className="columns">
       <Panel title="Subscription">
@@ -29,6 +31,7 @@ export function WebhookSettings({ webhook }: { webhook: Webhook }) {
       <Panel title="Delivery">
         <Facts
           of={{
+            ...connectionFacts(webhook),
             Order: ORDERING_CHOICES[ordering].label,
             "In flight": ordering !== "strict" && `Up to ${webhook.max_in_flight}`,
             Batches:
@@ -37,8 +40,8 @@ export function WebhookSettings({ webhook }: { webhook: Webhook }) {
             Retries: webhook.retry_schedule?.join(", ") ?? "The server's schedule",
             Format: `${capitalize(webhook.format)}, ${webhook.payload} payload`,
             Template: webhook.template && <Code label="template" text={webhook.template.body} />,
-            "Second signature": legacySignature ? <code>{legacySignature.header}</code> : "None",
-            "Event headers": !batch && <CodeList items={Object.values(names)} />,
+            "Second signature": isHttp && (legacySignature ? <code>{legacySignature.header}</code> : "None"),
+            "Event headers": isHttp && !batch && <CodeList items={Object.values(names)} />,
             "Own headers": headers && Object.keys(headers).length > 0 && <CodeList items={Object.keys(headers)} />,
           }}
         />

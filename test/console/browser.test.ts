@@ -5,6 +5,7 @@ import { batchTests } from "./batches.js";
 import { brandTests } from "./brand.js";
 import { buttonTests } from "./buttons.js";
 import { catalogTests } from "./catalog.js";
+import { connectionTests } from "./connections.js";
 import { deploymentTests } from "./deployments.js";
 import { formTests } from "./forms.js";
 import { mishapTests } from "./mishaps.js";
@@ -28,6 +29,7 @@ describe.skipIf(!programs.Chromium)("the console in Chromium", { timeout: 120_00
   describe("on call", () => onCallTests(stage));
   describe("forms", () => formTests(stage));
   describe("batches", () => batchTests(stage));
+  describe("sign-in and queues", () => connectionTests(stage));
   describe("the catalog", () => catalogTests(stage));
   describe("signing", () => signingTests(stage));
   describe("access", () => accessTests(stage));

@@ -24,7 +24,7 @@ export async function setStage() {
     route?.requests.push({ headers: request.headers, body });
     response.writeHead(route?.status ?? 204, { "content-type": "text/html" }).end(route?.body);
   });
-  const server = await startServerProcess({ INTURN_FRAME_ORIGINS: site.url });
+  const server = await startServerProcess({ INTURN_FRAME_ORIGINS: site.url, INTURN_DESTINATIONS: "http,sqs,amqp" });
   const browser = await startBrowser();
   const operator = createClient({ url: server.url, apiKey: server.key });
   let orgCount = 0;

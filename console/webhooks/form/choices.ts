@@ -6,6 +6,27 @@ export const ORDERING_CHOICES: Record<Webhook["ordering"], { label: string; desc
   none: { label: "Any order", description: "In parallel. Nothing waits for a failing event." },
 };
 
+export const DESTINATION_CHOICES: Record<
+  Webhook["destination"]["type"],
+  { label: string; about: string; url: string }
+> = {
+  http: {
+    label: "An HTTP endpoint",
+    about: "Events are posted here. Any 2xx answer counts as delivered.",
+    url: "https://example.com/webhooks",
+  },
+  sqs: {
+    label: "An Amazon SQS queue",
+    about: "The queue's own address. A standard queue keeps no order, so it needs “Any order” below.",
+    url: "https://sqs.eu-west-1.amazonaws.com/123456789012/events.fifo",
+  },
+  amqp: {
+    label: "An AMQP broker, such as RabbitMQ",
+    about: "With the user, password and virtual host. The password is encrypted, and not shown again.",
+    url: "amqps://user:password@broker.example.com/vhost",
+  },
+};
+
 export const SCHEME_CHOICES = [
   { value: "hmac", label: "HMAC-SHA256, with a shared secret" },
   { value: "ed25519", label: "Ed25519, with a public key" },

@@ -7,6 +7,7 @@ import { CodeInput } from "../../ui/code-input.js";
 import { SecretInput } from "../../ui/secret-input.js";
 import { BatchFields } from "./batch-fields.js";
 import { FORMAT_CHOICES, ORDERING_CHOICES, PAYLOAD_CHOICES, SCHEME_CHOICES } from "./choices.js";
+import { SignInFields } from "./connection-fields.js";
 import { MigrationFields } from "./migration-fields.js";
 import { TemplateFields } from "./template-fields.js";
 import type { FieldsProps } from "./values.js";
@@ -144,6 +145,12 @@ export const SECTIONS = [
     summary: "Body format, signature and your own headers",
     fields: ["format", "payload", "signature_scheme", "headers"],
     Fields: RequestFields,
+  },
+  {
+    title: "Sign-in",
+    summary: "OAuth2, a client certificate or a private authority",
+    fields: ["auth", "tls"],
+    Fields: SignInFields,
   },
   {
     title: "Moving from another sender",

@@ -3,6 +3,7 @@ import type { Webhook, WebhookInput, WebhookPatch } from "../../../src/client/in
 import { DEFAULT_HEADER_PREFIX, type LegacySignature } from "../../../src/protocol/wire-settings.js";
 import { formatOptionalJson, parseOptionalJson } from "../../ui/json-text.js";
 import { parseOptionalNumber } from "../../ui/number-text.js";
+import { toConnection, toConnectionValues } from "./connection-values.js";
 
 const BLANK_SIGNATURE: LegacySignature = {
   header: "",
@@ -33,6 +34,7 @@ export function toValues(webhook: Partial<Webhook | WebhookInput> = {}) {
     },
     payload: webhook.payload ?? "full",
     headers: Object.entries(webhook.headers ?? {}).map(([name, value]) => ({ key: name, name, value })),
+    ...toConnectionValues(webhook),
     signature_scheme: webhook.signature_scheme ?? "hmac",
     uid: webhook.uid ?? "",
     secret: "",
@@ -78,6 +80,7 @@ function toSettings(values: Values) {
     template: toTemplate(values.template),
     payload: values.payload,
     headers: objectOrNull(values.headers.filter((row) => row.name || row.value).map((row) => [row.name, row.value])),
+    ...toConnection(values),
     uid: values.uid.trim() || null,
     header_prefix: values.header_prefix.trim() || null,
     legacy_signature: legacy_mode === "custom" ? legacy_signature : legacy_mode === "none" ? (false as const) : null,

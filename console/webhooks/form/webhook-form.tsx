@@ -12,6 +12,8 @@ import { Panel } from "../../ui/panel.js";
 import { Prose } from "../../ui/prose.js";
 import { SubmitButton } from "../../ui/submit-button.js";
 import { explain, faultyField } from "../../ui/wording.js";
+import { DESTINATION_CHOICES } from "./choices.js";
+import { DestinationFields } from "./connection-fields.js";
 import { EventPicker } from "./event-picker.js";
 import { SECTIONS } from "./sections.js";
 import { toValues, type Values } from "./values.js";
@@ -80,10 +82,11 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
     <form ref={element} onSubmit={submit}>
       <Stack maw="46rem">
         <Panel title="Endpoint">
+          <DestinationFields form={form} />
           <TextInput
             label="URL"
-            description="Events are posted here. Any 2xx answer counts as delivered."
-            placeholder="https://example.com/webhooks"
+            description={DESTINATION_CHOICES[form.values.destination.type].about}
+            placeholder={DESTINATION_CHOICES[form.values.destination.type].url}
             inputMode="url"
             required
             {...form.getInputProps("url")}
@@ -132,5 +135,7 @@ export function WebhookForm<Saved>({ webhook, save, onSaved, cancelTo }: Webhook
 /** The form's field that the server found fault with, if it named one. */
 function fieldOf(error: Error | null): string | undefined {
   const field = faultyField(error)?.split(/[.[]/)[0];
-  return ["url", "description", "events", ...SECTIONS.flatMap(({ fields }) => fields)].find((name) => name === field);
+  return ["url", "destination", "description", "events", ...SECTIONS.flatMap(({ fields }) => fields)].find(
+    (name) => name === field,
+  );
 }
