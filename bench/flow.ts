@@ -19,6 +19,7 @@ export interface Workload extends EventShape {
     max_in_flight?: number;
     filter?: object;
     template?: object;
+    auth?: object;
     batch?: { max_events: number };
   };
 }

@@ -1,6 +1,6 @@
 import type { Scenario } from "../trial.js";
 import * as comparison from "./comparison.js";
-import { filtersAndSchemas, perObjectOrder, templates } from "./controls.js";
+import { filtersAndSchemas, oauth2, perObjectOrder, templates } from "./controls.js";
 import { backlogMemory, cpuAtRest, diskUse, largeEventMemory } from "./footprint.js";
 import { importing } from "./importing.js";
 import { publishInterfaces } from "./interfaces.js";
@@ -47,6 +47,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     stuck: stuckObject,
     filters: filtersAndSchemas,
     templates,
+    oauth2,
     import: importing,
     interfaces: publishInterfaces,
   },

@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { together } from "../concurrency.js";
 import { compareWithTwins, enter, enterVariants } from "../entrants.js";
 import type { Workload } from "../flow.js";
@@ -56,5 +59,20 @@ export const templates: Scenario = async (trial) => {
   const shaped = await enterVariants(trial, "with a template", { ...B, webhook: { template: { body } } });
   await measureRates(trial, table, [...plain, ...shaped]);
   compareWithTwins(table, shaped, RATE, "Ratio to none", { atLeast: 0.8 });
+  return [table];
+};
+
+export const oauth2: Scenario = async (trial) => {
+  const table = new Table("B with OAuth2", "Each webhook sends a bearer token of 900 characters, which lasts an hour.");
+  const token = JSON.stringify({ access_token: "t".repeat(900), token_type: "Bearer", expires_in: 3600 });
+  const issuer = createServer((_request, response) => response.end(token));
+  await once(issuer.listen(0, "127.0.0.1"), "listening");
+  trial.atEnd(() => issuer.close().closeAllConnections());
+  const token_url = `http://127.0.0.1:${(issuer.address() as AddressInfo).port}/token`;
+  const auth = { type: "oauth2", token_url, client_id: "bench", client_secret: "bench" };
+  const plain = await enter(trial, trial.stores, B);
+  const signedIn = await enterVariants(trial, "with OAuth2", { ...B, webhook: { auth } });
+  await measureRates(trial, table, [...plain, ...signedIn]);
+  compareWithTwins(table, signedIn, RATE, "Ratio to none", { atLeast: 0.8 });
   return [table];
 };

@@ -14,6 +14,7 @@ const BAD_VALUES = {
   INTURN_NOTICE_ORG: ["café"],
   INTURN_PROPAGATE_TRACE: ["maybe"],
   INTURN_ALLOW_HTTP: ["maybe"],
+  INTURN_DESTINATIONS: ["http,kafka"],
   INTURN_PROXY_URL: ["socks5://u:hunter2@h"],
   INTURN_RETRY_SCHEDULE: ["1m,5", "0s", "1m,,2m"],
   INTURN_DELIVERY_TIMEOUT: ["10", "0s", "11m"],
