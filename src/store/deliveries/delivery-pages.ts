@@ -13,7 +13,7 @@ import type { DeliveryKey } from "../rows/runs.js";
 
 const STATUS_NAMES = Object.keys(STATUS) as DeliveryStatus[];
 /** A page ends, however short, once it has passed over this many deliveries. */
-const MOST_PASSED_OVER = 3000;
+const MOST_PASSED_OVER = 1000;
 
 export interface DeliveryFilter extends PageQuery {
   status?: DeliveryStatus | undefined;
@@ -91,7 +91,11 @@ export async function fillPage<Place>(
   let place = search.start;
   let lastShown = place;
   let bytesLeft = LIMITS.pageBytes;
-  for (let count = limit + 1, seen = 0; seen < MOST_PASSED_OVER; seen += count, count = LIMITS.pageItems) {
+  for (
+    let count = limit + 1, seen = 0;
+    seen < MOST_PASSED_OVER;
+    seen += count, count = Math.min(4 * count, LIMITS.pageItems)
+  ) {
     const { found, rest } = await search.next(place, count);
     const places = new Map(found.map(({ key: [, id], place }) => [id, place]));
     const read = await readLeadingDeliveries(

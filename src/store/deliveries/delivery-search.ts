@@ -1,11 +1,12 @@
 import { type SqlBool, sql } from "kysely";
 import type { Page } from "../../protocol/api/common.js";
 import type { Delivery } from "../../protocol/api/deliveries.js";
+import { matchesPattern } from "../../protocol/patterns.js";
 import { decodeCursor, encodeCursor } from "../core/paging.js";
 import { STATUS, type StatusCode } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import { readCandidates } from "../events/feed-index.js";
-import { deliveryKeysOf } from "../rows/event-rows.js";
+import { deliveryKeysOf, eventKeyIsIn } from "../rows/event-rows.js";
 import { patternKey } from "../rows/index-keys.js";
 import { IS_WAITING } from "../rows/placement.js";
 import { type Candidates, type DeliveryFilter, fillPage } from "./delivery-pages.js";
@@ -15,6 +16,9 @@ import { type Candidates, type DeliveryFilter, fillPage } from "./delivery-pages
 
 /** A backlog of up to this size is read whole and sorted. In a larger one, a walk through the events soon meets some. */
 const SMALL_BACKLOG = 10_000;
+
+/** Many events go to no webhook, and reading some more of them costs less than another round. */
+const FEWEST_EVENTS = 600;
 
 export interface DeliverySearchQuery extends DeliveryFilter {
   /** Undefined looks across all orgs. */
@@ -38,7 +42,20 @@ function toCandidates(
   return { found, rest: found[count - 1]?.place };
 }
 
-function findTroubled(tx: Transaction, { orgId, since }: DeliverySearchQuery, status: StatusCode) {
+/** Spares a page the reading of deliveries that their events rule out. */
+async function ofType(tx: Transaction, found: Candidates<Place>["found"], pattern: string) {
+  const keys = found.map(({ place: [created_at, org_id] }) => ({ org_id, created_at }));
+  const events = await tx.db
+    .selectFrom("events")
+    .select(["org_id", "created_at", "type"])
+    .where(eventKeyIsIn(tx, keys))
+    .execute();
+  const matching = events.filter((event) => matchesPattern(pattern, event.type));
+  const wanted = new Set(matching.map((event) => `${event.created_at} ${event.org_id}`));
+  return found.filter(({ place: [eventAt, orgId] }) => wanted.has(`${eventAt} ${orgId}`));
+}
+
+function findTroubled(tx: Transaction, { orgId, since, type }: DeliverySearchQuery, status: StatusCode) {
   return async (place: Place, count: number) => {
     const below =
       orgId === undefined
@@ -55,7 +72,8 @@ function findTroubled(tx: Transaction, { orgId, since }: DeliverySearchQuery, st
       .orderBy("id", "desc")
       .limit(count)
       .execute();
-    return toCandidates(rows, count);
+    const { found, rest } = toCandidates(rows, count);
+    return { found: type === undefined ? found : await ofType(tx, found, type), rest };
   };
 }
 
@@ -95,7 +113,8 @@ function findThroughEvents(tx: Transaction, { orgId, type, since }: DeliverySear
       orgId === undefined
         ? { created_at: place[0], org_id: place[1] + 1 }
         : { created_at: place[0] + 1, org_id: orgId };
-    const events = await readCandidates(tx, { orgId, descending: true, from, through: since }, indexKeys, count);
+    const eventCount = Math.max(count, FEWEST_EVENTS);
+    const events = await readCandidates(tx, { orgId, descending: true, from, through: since }, indexKeys, eventCount);
     const found: Candidates<Place>["found"] = [];
     for (const event of events) {
       for (const key of deliveryKeysOf(event).sort((a, b) => b[1] - a[1])) {
@@ -103,7 +122,7 @@ function findThroughEvents(tx: Transaction, { orgId, type, since }: DeliverySear
         if (compare(own, place) < 0 && found.push({ key, place: own }) === count) return { found, rest: own };
       }
     }
-    const last = events[count - 1];
+    const last = events[eventCount - 1];
     return { found, rest: last && [last.created_at, last.org_id, 0] };
   };
 }
