@@ -16,11 +16,13 @@ export interface Bulk {
   rows: readonly object[];
 }
 
+/** The tables whose rows nearly every commit reads and changes, with the column that finds a row. */
+export const HOT_KEYS = { orgs: "id", queues: "webhook_id" } as const;
+
 /** The words in which the two databases' bulk reads differ. */
 export interface ReadWords {
-  /** The rest of a condition that the value before it is one of the ids. */
-  isAmongIds: string;
-  lockRowsOf(table: keyof Tables): string;
+  /** What follows `from` for the rows that have the ids. With `lock`, those that another has locked are left out. */
+  rowsOf(table: keyof typeof HOT_KEYS, lock?: "lock"): string;
 }
 
 /** A read by ids that nearly every commit makes. It is plain text, since building a query takes longer than running it. */

@@ -27,10 +27,10 @@ const COLUMNS = [
 export type LockedOrg = Pick<Row<"orgs">, (typeof COLUMNS)[number]> &
   Pick<Row<"meta">, "feed_floor" | "catalog_version" | "delivery_id_base"> & { has_outbox: number };
 
-const selectLocking: BulkRead<LockedOrg> = ({ isAmongIds, lockRowsOf }) => `
+const selectLocking: BulkRead<LockedOrg> = ({ rowsOf }) => `
   select ${COLUMNS.map((column) => `orgs.${column}`)}, feed_floor, catalog_version, delivery_id_base,
     case when exists (select 1 from outbox where org_id = orgs.id and rejection is null) then 1 else 0 end as has_outbox
-  from orgs cross join meta where orgs.id ${isAmongIds} ${lockRowsOf("orgs")}`;
+  from ${rowsOf("orgs", "lock")} cross join meta`;
 
 /**
  * The one locking rule: whatever changes an org's events, webhooks or deliveries locks the org first. A lock that is

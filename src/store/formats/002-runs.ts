@@ -221,7 +221,6 @@ const defineSqlFunctions: Format = async ({ kind, runScript }) => {
   if (kind === "postgres") await runScript(PUBLISH + ENSURE_ORG);
 };
 
-/** The application cannot publish from this step until the commit, so it comes last. */
 const placeRejections: Format = async ({ runScript }) => {
   await runScript(`
     alter table outbox add column rejected_after bigint;
@@ -272,6 +271,16 @@ const addTracesAndNoticeCopies: Format = async ({ kind, runScript }) => {
   `);
 };
 
+/** `postgres/eras.ts` gives the reason. */
+const addEras: Format = async ({ kind, runScript }) => {
+  if (kind !== "postgres") return;
+  await runScript(`
+    alter table orgs add column era bigint not null default 0, drop constraint orgs_pkey, add primary key (id, era);
+    alter table queues add column era bigint not null default 0, drop constraint queues_pkey,
+      add primary key (webhook_id, era);
+  `);
+};
+
 const STEPS: Format[] = [
   identifyRows,
   applyDeferredWrites,
@@ -280,16 +289,17 @@ const STEPS: Format[] = [
   listPreviousKeys,
   deleteOrgsAgain,
   addRuns,
-  addTurns,
   extendCatalog,
   describeKeys,
   addFailover,
   defineSqlFunctions,
   addHealth,
   settleRecipients,
+  // These end by locking `orgs` or `outbox`, which stops the application's publishes until the commit. So they come last.
   addUsage,
+  addTurns,
+  addEras,
   addTracesAndNoticeCopies,
-  // The steps run in this order. Add new ones above this line.
   placeRejections,
 ];
 

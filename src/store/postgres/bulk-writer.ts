@@ -1,4 +1,5 @@
-import type { Bulk, BulkStatement } from "../core/bulk.js";
+import { type Bulk, type BulkStatement, HOT_KEYS } from "../core/bulk.js";
+import { NEWEST_FIRST, SET_ERA } from "./eras.js";
 import type { Query } from "./pool.js";
 
 // Each column travels as one array, which takes both ends a fraction of the time that rows of JSON do.
@@ -38,10 +39,13 @@ function toSql({ kind, table, columns, keys, onConflict }: BulkStatement, firstP
   const source = `(select ${fields.map((field) => `unnest(${field}) as ${field}`)}
     from (select ${arrays} offset 0) as arrays) as source`;
   if (kind === "insert") return `insert into ${table} (${columns}) select ${columns} from ${source} ${onConflict}`;
-  const place = `select ctid from ${table} where ${keys.map((key) => `${key} = source.${key}`).join(" and ")}`;
+  const hasEras = table in HOT_KEYS;
+  const hasKey = keys.map((key) => `${key} = source.${key}`).join(" and ");
+  const place = `select ctid from ${table} where ${hasKey} ${hasEras ? NEWEST_FIRST : ""}`;
   const found = `(select source.*, (${place}) as place from ${source} offset 0) as found where ${table}.ctid = found.place`;
   if (kind === "delete") return `delete from ${table} using ${found}`;
-  return `update ${table} set ${columns.map((column) => `${column} = found.${column}`)} from ${found}`;
+  const changes = columns.map((column) => `${column} = found.${column}`);
+  return `update ${table} set ${hasEras ? [...changes, SET_ERA] : changes} from ${found}`;
 }
 
 /** The text for a list of statements, and for each list that goes on from it. */

@@ -1,9 +1,10 @@
 import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from "kysely";
-import { type BulkRead, readTexts } from "../core/bulk.js";
+import { type BulkRead, HOT_KEYS, readTexts } from "../core/bulk.js";
 import { LeaseLost } from "../core/errors.js";
 import { queryBuilderOn } from "../core/query-builder.js";
 import type { Connection } from "../core/transaction.js";
 import { writeAll } from "./bulk-writer.js";
+import { NEWEST_FIRST } from "./eras.js";
 import type { Query } from "./pool.js";
 
 /** Advisory locks are shared by the whole database, so ours have a class of their own: "Intn". */
@@ -20,8 +21,10 @@ const DIALECT = {
 
 // The subquery hides the list's length. A planner that sees a short list prefers to plan each time.
 const textOf = readTexts({
-  isAmongIds: "= any((select $1::bigint[])::bigint[])",
-  lockRowsOf: (table) => `for no key update of ${table} skip locked`,
+  rowsOf: (table, lock) => `unnest((select $1::bigint[])::bigint[]) as wanted (key) cross join lateral (
+    select * from ${table} where ${HOT_KEYS[table]} = wanted.key ${NEWEST_FIRST}
+    ${lock ? "for no key update skip locked" : ""}
+  ) as ${table}`,
 });
 
 /** An empty list is taken to be of numbers. */

@@ -48,9 +48,9 @@ const QUEUE_COLUMNS = [
 ] as const;
 
 const saveQueues = bulkUpdate("queues", ["webhook_id"], [...QUEUE_COLUMNS]);
-const selectQueues: BulkRead<Queue> = ({ isAmongIds }) =>
+const selectQueues: BulkRead<Queue> = ({ rowsOf }) =>
   `select webhook_id, org_id, next_sequence, first_backfilled_id, last_backfilled_id, ${QUEUE_COLUMNS}
-    from queues where webhook_id ${isAmongIds}`;
+    from ${rowsOf("queues")}`;
 
 export async function readQueues(tx: Transaction, webhookIds: Iterable<number>): Promise<Map<number, Queue>> {
   const queues = await tx.read(selectQueues, new Set(webhookIds));

@@ -9,8 +9,8 @@ export type QueueCounters = Pick<
 >;
 export type CountersByWebhook = Map<number, QueueCounters>;
 
-const selectCounters: BulkRead<QueueCounters> = ({ isAmongIds }) =>
-  `select webhook_id, status, next_sequence, tail, backlog, accepts_through from queues where webhook_id ${isAmongIds}`;
+const selectCounters: BulkRead<QueueCounters> = ({ rowsOf }) =>
+  `select webhook_id, status, next_sequence, tail, backlog, accepts_through from ${rowsOf("queues")}`;
 
 export const saveQueueCounters = bulkUpdate("queues", ["webhook_id"], ["next_sequence", "tail", "backlog"]);
 
@@ -22,6 +22,6 @@ export async function readQueueCounters(
 ): Promise<CountersByWebhook> {
   const missing = [...webhookIds].filter((id) => !counters.has(id));
   if (missing.length > 0)
-    for (const tail of await tx.read(selectCounters, missing)) counters.set(tail.webhook_id, tail);
+    for (const queue of await tx.read(selectCounters, missing)) counters.set(queue.webhook_id, queue);
   return counters;
 }

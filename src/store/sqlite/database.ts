@@ -1,7 +1,7 @@
 import Sqlite from "better-sqlite3";
 import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import { LRUCache } from "lru-cache";
-import { type BulkRead, readTexts } from "../core/bulk.js";
+import { type BulkRead, HOT_KEYS, readTexts } from "../core/bulk.js";
 import type { Cipher } from "../core/cipher.js";
 import { queryBuilderOn } from "../core/query-builder.js";
 import type { Connection } from "../core/transaction.js";
@@ -14,7 +14,10 @@ const DIALECT = {
   createIntrospector: (db: ConstructorParameters<typeof SqliteIntrospector>[0]) => new SqliteIntrospector(db),
 };
 
-const textOf = readTexts({ isAmongIds: "in (select value from json_each(?))", lockRowsOf: () => "" });
+const textOf = readTexts({
+  rowsOf: (table) =>
+    `(select * from ${table} where ${HOT_KEYS[table]} in (select value from json_each(?))) as ${table}`,
+});
 
 const BUSY_TIMEOUT_MS = 10_000;
 /** So few rows between two rests show a light load, at which it matters most that no publish waits long. */
