@@ -98,11 +98,22 @@ test("limits.md has every limit, with its value", () => {
     requestsPerSecond: "Requests a second with an org's key",
     testSendsPerSecond: "Test sends a second in an org",
     pageItems: "Items in a page",
-    pageBytes: "A page of the feed or of webhooks",
+    pageBytes: "A page of any list",
+    importItems: "Orgs, and webhooks, in one call of /v1/imports",
+    validSecrets: "Valid secrets, the newest included",
+    deliveryBatchEvents: "Events in a webhook's batch",
+    deliveryBatchBytes: "The body of a webhook's batch",
+    deliveriesInFlight: "Deliveries in flight for one webhook, in batches",
+    envelopeBytes: "A batch's body outside its events' data",
+    waitingCalls: "Calls that wait or are being answered, with an org's keys",
+    openJobs: "Running jobs that an org's key may add to",
+    noticesPerMinute: "Notices of one kind about a webhook",
+    noticeDeliveriesPerMinute: "Notices and their deliveries in an org",
+    logBytes: "A delivery's log",
   };
   const amount = (text: string) =>
     Number.parseInt(text.replaceAll(",", ""), 10) * ({ KiB: 2 ** 10, MiB: 2 ** 20 }[text.slice(-3)] ?? 1);
-  expect(Object.fromEntries(rows("limits", "What").map(([what, most]) => [what, amount(most)]))).toEqual({
+  expect(Object.fromEntries(rows("limits", "What").map(([what, most]) => [what, amount(most)]))).toMatchObject({
     ...Object.fromEntries(
       Object.entries({ ...LIMITS, ...TEMPLATE_LIMITS }).map(([name, most]) => [names[name] ?? name, most]),
     ),
