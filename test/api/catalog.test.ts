@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "#dist/protocol/limits";
 import { MOST_SETTINGS_BYTES } from "#dist/store/webhooks/settings-quota";
@@ -66,6 +67,16 @@ describe.each(STORES)("on %s", (store) => {
     expect((await readAll(server.api, CATALOG)).filter(({ name }) => name.startsWith("bulk."))).toMatchObject([
       good,
       { name: "bulk.b", schema: null, example: { schema: 1 } },
+    ]);
+  });
+
+  test("a large catalog is declared in one call, with an audit entry for each type", async () => {
+    const types = times(300, () => ({ name: `many.${randomUUID()}` }));
+    await server.api.put("/v1/event-types", { types });
+    expect(await namesIn(server.api, "many.")).toHaveLength(300);
+    const target = types[7].name;
+    expect(await readAll(server.api, `/v1/audit-log?target=${target}`)).toMatchObject([
+      { action: "event_type.declared", target },
     ]);
   });
 

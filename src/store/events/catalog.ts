@@ -5,7 +5,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { NOTICE_DESCRIPTIONS, type NoticeType } from "../../protocol/notices.js";
 import { matchesPattern } from "../../protocol/patterns.js";
 import { Problem } from "../../protocol/problem.js";
-import { audit } from "../core/audit.js";
+import { audit, auditRow, insertAuditRows } from "../core/audit.js";
 import { bulkInsert } from "../core/bulk.js";
 import { DEFAULT_PAGE_SIZE, decodeCursor, encodeCursor, type PageQuery, takeFitting } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
@@ -132,8 +132,10 @@ export async function declareEventTypes(tx: Transaction, declarations: Declarati
   });
   if (changed.length === 0) return;
   await touchCatalog(tx);
-  await tx.write([saveTypes(changed.sort((a, b) => (a.name < b.name ? -1 : 1)))]);
-  await audit(tx, null, "event_type.declared", changed.map(({ name }) => name).join(", "));
+  await tx.write([
+    saveTypes(changed.sort((a, b) => (a.name < b.name ? -1 : 1))),
+    insertAuditRows(changed.map(({ name }) => auditRow(tx, null, "event_type.declared", name))),
+  ]);
 }
 
 /** One step of taking a type out of every catalog. False if there is more to do. */
