@@ -141,6 +141,15 @@ it("refuses a webhook past its org's limit before anything changes", async () =>
   );
 });
 
+it("foresees the limit on an org's settings, with what the org has already", async () => {
+  const filter = { "data.text": "x".repeat(64_000) };
+  const large = Array.from({ length: 66 }, (_, n) => webhook("wide", `w${n}`, { filter }));
+  expect((await runImport([org("wide"), ...large.slice(0, 30)])).code).toBe(0);
+  const { stderr } = await runImport([...large.slice(20), webhook("wide", "small")], "--dry-run");
+  expect(stderr).toMatch(/^Line 46: The settings .* 4 MiB in all.*\nerror: 1 line to fix/);
+  expect((await runImport(large.slice(20, 65))).code).toBe(0);
+});
+
 it.each([
   ["YAML", "webhooks:\n  - uid: a\n    url: https://example.com\n".repeat(30)],
   ["one JSON object", JSON.stringify({ data: [webhook("a", "b"), webhook("a", "c")] }, null, 2)],

@@ -1,4 +1,4 @@
-import type { CatalogEntry, Client, Org, Webhook } from "../../client/index.js";
+import type { Caller, CatalogEntry, Client, Org, Webhook } from "../../client/index.js";
 import { LIMITS } from "../../protocol/limits.js";
 
 export interface Existing {
@@ -6,20 +6,27 @@ export interface Existing {
   orgs: Map<string, Org>;
   /** By `webhookKey`. */
   webhooks: Map<string, Webhook>;
-  /** By org, with those that have no uid. */
-  webhookCounts: Map<string, number>;
+  /** With those that have no uid. */
+  allWebhooks: Webhook[];
+  webhookDefaults: Caller["webhook_defaults"];
 }
 
 /** No uid holds a line break. */
 export const webhookKey = (org: string, uid: string) => `${org}\n${uid}`;
 
 export async function readExisting(client: Client): Promise<Existing> {
-  const existing: Existing = { eventTypes: new Map(), orgs: new Map(), webhooks: new Map(), webhookCounts: new Map() };
+  const existing: Existing = {
+    eventTypes: new Map(),
+    orgs: new Map(),
+    webhooks: new Map(),
+    allWebhooks: [],
+    webhookDefaults: (await client.me()).webhook_defaults,
+  };
   const page = { limit: LIMITS.pageItems };
   for await (const type of client.eventTypes.list(page)) existing.eventTypes.set(type.name, type);
   for await (const org of client.orgs.list(page)) existing.orgs.set(org.uid, org);
   for await (const webhook of client.webhooks.list({ all_orgs: true, ...page })) {
-    existing.webhookCounts.set(webhook.org, (existing.webhookCounts.get(webhook.org) ?? 0) + 1);
+    existing.allWebhooks.push(webhook);
     if (webhook.uid !== null) existing.webhooks.set(webhookKey(webhook.org, webhook.uid), webhook);
   }
   return existing;

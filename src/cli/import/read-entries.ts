@@ -2,12 +2,12 @@ import type { Static } from "@sinclair/typebox";
 import { createValidator } from "../../api/validation.js";
 import type { Webhook } from "../../client/index.js";
 import { parseTargetUrl, withParsedTokenUrl } from "../../delivery/network/target-url.js";
-import { LIMITS } from "../../protocol/limits.js";
 import { generateSigningKey, secretProblem } from "../../protocol/secrets.js";
 import { applyChanges, defaultConfig, type VisibleSettings } from "../../rules/webhook-config.js";
 import { credentialsBehind, showCredentials } from "../../rules/webhook-credentials.js";
 import { describeFailure } from "../failure.js";
 import { type Existing, webhookKey } from "./existing.js";
+import { createOrgLimitCheck } from "./org-limits.js";
 import { isKind, type Kind, ROW_SCHEMAS, typesOf } from "./row-schemas.js";
 import { type EventTypeEntry, type Origin, placeOf, remark, type Source, type SourceRow } from "./source.js";
 
@@ -137,16 +137,11 @@ export function readEntries(source: Source, existing: Existing, defaultOrg: stri
     if (other === undefined) entries.orgs.push(entry);
     else problems.push(remark(entry, `The org ${entry.uid} looks like ${other}. Spell it so, or create it first.`));
   }
-  const counts = new Map(existing.webhookCounts);
-  const problemOf = ({ org, fields }: WebhookEntry) => {
-    if (!isKnown(org) && !impliedOrgs.has(org)) {
-      return `The org ${org} is neither in the file nor on the server. Add a line for it.`;
-    }
-    if (existing.webhooks.has(webhookKey(org, fields.uid))) return undefined;
-    const count = (counts.get(org) ?? 0) + 1;
-    counts.set(org, count);
-    return count > LIMITS.webhooksPerOrg ? `An org may have at most ${LIMITS.webhooksPerOrg} webhooks.` : undefined;
-  };
+  const checkLimits = createOrgLimitCheck(existing);
+  const problemOf = (entry: WebhookEntry) =>
+    isKnown(entry.org) || impliedOrgs.has(entry.org)
+      ? checkLimits(entry)
+      : `The org ${entry.org} is neither in the file nor on the server. Add a line for it.`;
   entries.webhooks = entries.webhooks.filter((entry) => {
     const problem = problemOf(entry);
     if (problem) problems.push(remark(entry, problem));
