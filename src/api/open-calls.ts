@@ -38,11 +38,16 @@ export class OpenCalls {
     const count = this.#countOfOrg.get(orgId) ?? 0;
     if (count >= LIMITS.waitingCalls)
       throw new Problem("rate_limited", `An org may have ${LIMITS.waitingCalls} calls waiting. Try again in a second.`);
-    this.#countOfOrg.set(orgId, count + 1);
+    this.#count(orgId, 1);
+    whenClosed(response, () => this.#count(orgId, -1));
+  }
+
+  /** A change goes on after its caller has hung up, and holds its body meanwhile. So it counts until it has ended. */
+  countUntilEnded(orgId: number, response: ServerResponse, change: Promise<unknown>): void {
+    const release = () => this.#count(orgId, -1);
     whenClosed(response, () => {
-      const left = (this.#countOfOrg.get(orgId) ?? 1) - 1;
-      if (left > 0) this.#countOfOrg.set(orgId, left);
-      else this.#countOfOrg.delete(orgId);
+      this.#count(orgId, 1);
+      change.then(release, release);
     });
   }
 
@@ -69,6 +74,12 @@ export class OpenCalls {
       this.#cutOff.add(oldest);
       oldest.destroy();
     }
+  }
+
+  #count(orgId: number, by: 1 | -1): void {
+    const count = (this.#countOfOrg.get(orgId) ?? 0) + by;
+    if (count > 0) this.#countOfOrg.set(orgId, count);
+    else this.#countOfOrg.delete(orgId);
   }
 
   #forget(response: ServerResponse): void {

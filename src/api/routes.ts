@@ -136,7 +136,7 @@ export function addRoutes(
         if (signal && caller?.org) await openCalls.takeTurnToRead(caller.org.id, reply.raw, signal);
         if (operation.followsAttempts) await dispatcher.settle(org?.id);
 
-        const answer = await handle({
+        const handling = handle({
           services,
           store: signal ? droppedAt(signal, store) : store,
           caller,
@@ -151,6 +151,8 @@ export function addRoutes(
           baseUrl: () =>
             services.settings.publicUrl ?? `${request.protocol}://${request.host}${mountPath(request.raw)}`,
         } as ApiCall<unknown>);
+        if (!signal && caller?.org) openCalls.countUntilEnded(caller.org.id, reply.raw, handling);
+        const answer = await handling;
         reply.code(operation.status);
         if (operation.status === 204) return reply.send();
         // An answer may hold a secret or a payload. Those to a publish do not, and are the ones that must be quick.

@@ -1,3 +1,4 @@
+import { NO_ORG } from "../fairness/turns.js";
 import {
   createFirstKey,
   createKey,
@@ -86,7 +87,7 @@ export const operations = {
   createKey: write(createKey),
   createFirstKey: write(createFirstKey),
   revokeKey: write(revokeKey),
-  openSession: write(openSession),
+  openSession: write(openSession, { orgsOf: ({ grant }) => [grant.orgId ?? NO_ORG] }),
   endSession: write(endSession),
   endSessionsOf: write(endSessionsOf),
   noteKeyUse: write(noteKeyUse),

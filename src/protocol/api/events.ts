@@ -22,9 +22,7 @@ import {
 import { Delivery } from "./deliveries.js";
 import type { Operation } from "./operation.js";
 
-export const EVENT_ID_SYNTAX = "^[A-Za-z0-9_-]{1,128}$";
-
-const EventId = Matching(EVENT_ID_SYNTAX, "1 to 128 letters, digits, _ or -");
+const EventId = Matching("^[A-Za-z0-9_-]{1,128}$", "1 to 128 letters, digits, _ or -");
 const Data = Type.Unknown({ description: "Any JSON value. It is carried as the text that was published." });
 const ObjectId = Type.Unsafe<string | number>({
   type: ["string", "integer"],
