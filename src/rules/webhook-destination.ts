@@ -1,8 +1,9 @@
 import type { DestinationSettings, DestinationType } from "../protocol/api/destination-settings.js";
 import { invalidField } from "../protocol/problem.js";
+import type { SigningKey } from "../protocol/secrets.js";
 import { signatureHeaderNames } from "../protocol/wire.js";
 import { REDACTED } from "./redaction.js";
-import type { WebhookConfig } from "./webhook-config.js";
+import type { VisibleSettings, WebhookConfig } from "./webhook-config.js";
 
 /** AMQP gives these names one byte for their length. */
 const LONGEST_AMQP_NAME = 255;
@@ -54,7 +55,12 @@ function checkQueue({ settings, secrets }: WebhookConfig): void {
   for (const [field, value] of Object.entries(unusable)) {
     if (value) throw invalidField(field, "is only for HTTP. A queue gets one message for each event: set it to null.");
   }
-  if (!signatureHeaderNames(settings, secrets.keys.current).includes("webhook-signature"))
+  checkQueueKey(settings, secrets.keys.current);
+}
+
+/** Throws a Problem if this key would leave a queue's messages unsigned. */
+export function checkQueueKey(settings: VisibleSettings, key: SigningKey): void {
+  if (settings.destination.type !== "http" && !signatureHeaderNames(settings, key).includes("webhook-signature"))
     throw invalidField("secret", "cannot sign `webhook-signature`, a queue's only signature. Use a whsec_ secret.");
 }
 

@@ -131,6 +131,19 @@ test.each([
   expect((await hook.api.request("PATCH", hook.path, body)).body).toMatchObject({ status: 422, field });
 });
 
+test("a secret that would leave messages unsigned is refused, in a rotation too", async () => {
+  const hook = await fakeQueue();
+  const secret = "a plain secret of an earlier sender";
+  for (const [path, body] of [
+    ["/v1/webhooks", { url: (await hook.read()).url, events: ["*"], destination: SQS, secret }],
+    [`${hook.path}/rotate-secret`, { secret }],
+  ] as const)
+    expect((await hook.api.request("POST", path, body)).body).toMatchObject({
+      status: 422,
+      detail: expect.stringMatching(/a queue's only signature/),
+    });
+});
+
 test("a viewer learns only the type", async () => {
   const hook = await fakeQueue();
   const { key } = await hook.api.post("/v1/keys", { name: "Support", role: "viewer", scopes: ["events:read"] });

@@ -11,6 +11,7 @@ import {
 import { formatMillis } from "../../protocol/time.js";
 import { keyProblem } from "../../protocol/wire-problems.js";
 import { rotationWarnings, secretWarnings } from "../../protocol/wire-warnings.js";
+import { checkQueueKey } from "../../rules/webhook-destination.js";
 import { audit } from "../core/audit.js";
 import type { Transaction } from "../core/transaction.js";
 import { QueueChanges } from "../rows/queue-changes.js";
@@ -55,6 +56,7 @@ export async function rotateSecret(
   );
   const unfit = rotation.secret === undefined ? undefined : keyProblem(webhook.settings, current);
   if (unfit) throw new Problem("invalid_field", unfit.detail, "secret");
+  checkQueueKey(webhook.settings, current);
   await replaceKeys(tx, webhook, { current, previous }, "secret.rotated");
   return {
     secret: current.secret,

@@ -18,7 +18,8 @@ const RENEW_EARLY_MS = 60_000;
 const ASSUMED_LIFE_MS = 3_600_000;
 
 interface Token {
-  value: string;
+  /** The value of the Authorization header. */
+  authorization: string;
   renewAt: number;
   redact: Redact;
 }
@@ -61,7 +62,7 @@ function readToken({ statusCode, error, responseBody, ownFault }: Answer, askedA
     return tokenFailure("The token URL's answer holds no bearer token of at most 16 KiB. Check `auth.token_url`.");
   const lifeMs = Number(expires_in) > 0 ? Number(expires_in) * 1000 : ASSUMED_LIFE_MS;
   return {
-    value,
+    authorization: `Bearer ${value}`,
     renewAt: askedAt + lifeMs - Math.min(RENEW_EARLY_MS, lifeMs / 2),
     redact: createRedactor([], [value]),
   };
@@ -72,7 +73,7 @@ export class OAuth2Sender {
   readonly #tokens = new LRUCache<string, Token>({
     max: 20_000,
     maxSize: 4 * 1024 * 1024,
-    sizeCalculation: ({ value }) => value.length,
+    sizeCalculation: ({ authorization }) => authorization.length,
   });
   readonly #fetching = new Map<string, Promise<Fetched>>();
 
@@ -93,21 +94,18 @@ export class OAuth2Sender {
       const remainingMs = () => Math.max(1, transport.timeoutMs - elapsedMs());
       for (let isResend = false; ; isResend = true) {
         const token = this.#current(key) ?? (await this.#awaitNew(key, config, remainingMs()));
-        if (!("value" in token)) return { ...token, durationMs: elapsedMs() };
-        const request = { headers: [...headers, "Authorization", `Bearer ${token.value}`], body };
+        if (!("authorization" in token)) return { ...token, durationMs: elapsedMs() };
+        const request = { headers: [...headers, "Authorization", token.authorization], body };
         const answer = await transport.send(target, request, remainingMs());
         if (answer.statusCode === 401 && !isResend) {
           // Another attempt may have replaced it already.
           if (this.#tokens.peek(key) === token) this.#tokens.delete(key);
           continue;
         }
-        const { responseBody, error } = answer;
-        return {
-          ...answer,
-          responseBody: responseBody && token.redact(responseBody),
-          error: error && token.redact(error),
-          durationMs: elapsedMs(),
-        };
+        answer.responseBody &&= token.redact(answer.responseBody);
+        answer.error &&= token.redact(answer.error);
+        answer.durationMs = elapsedMs();
+        return answer;
       }
     };
   }
@@ -154,7 +152,7 @@ export class OAuth2Sender {
       if (second.statusCode === 200 || jsonFieldsOf(answer.responseBody).error === "invalid_client") answer = second;
     }
     const token = readToken(answer, askedAt);
-    if ("value" in token) this.#tokens.set(key, token);
+    if ("authorization" in token) this.#tokens.set(key, token);
     return token;
   }
 }
