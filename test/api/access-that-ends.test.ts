@@ -21,9 +21,9 @@ describe.each(STORES)("on %s", (store) => {
     expect(await plain.get("/v1/me")).toMatchObject({ allow_keys: false });
     expect(await plain.request("POST", "/v1/keys", ADMIN)).toMatchObject(refusal(403, "forbidden", "allow_keys"));
 
-    const allowed = await sessionOf(await newLink(org, { name: "ana", allow_keys: true }));
+    const allowed = await sessionOf(await newLink(org, { name: "user_1042", allow_keys: true }));
     const { key, created_by } = await allowed.post("/v1/keys", ADMIN);
-    expect(created_by.name).toBe("ana");
+    expect(created_by.name).toBe("user_1042");
     expect(await (await sessionOf(key)).post("/v1/keys", ADMIN)).toMatchObject({ created_by: { name: "Reports" } });
   });
 
@@ -43,7 +43,7 @@ describe.each(STORES)("on %s", (store) => {
     const unused = await newLink(org, { name });
     const callers = [
       await sessionOf(await newLink(org, { name })),
-      await sessionOf(await newLink(org, { name: "ana" })),
+      await sessionOf(await newLink(org, { name: "user_1042" })),
       await sessionOf(await newLink(other, { name })),
       server.api.as({ key }),
     ];
