@@ -8,6 +8,8 @@ export const REDACTED = "[redacted]";
 const SHORTEST_SECRET = 8;
 /** From this length a part of a URL counts as a token even if it has only letters. */
 const LONGEST_WORD = 15;
+/** Every answer is searched for each token, on the thread that serves all orgs, so a URL or its headers give this many. */
+const MOST_TOKENS = 32;
 
 /** Scheme, host and port. `URL.origin` has those only for the web's own schemes. */
 export function originOf(url: string): string {
@@ -16,6 +18,9 @@ export function originOf(url: string): string {
 }
 
 const isToken = (part: string) => part.length > LONGEST_WORD || (part.length >= SHORTEST_SECRET && /\d/.test(part));
+
+const longestFirst = (texts: string[]) => [...new Set(texts)].sort((a, b) => b.length - a.length);
+const tokensAmong = (parts: string[]) => longestFirst(parts.filter(isToken)).slice(0, MOST_TOKENS);
 
 /** How a text reads once a receiver has decoded it, or has put it into JSON, HTML or another URL. */
 function spellingsOf(secret: string): string[] {
@@ -35,7 +40,7 @@ function secretsIn(url: string): string[] {
   return [
     ...whole,
     ...(query.length >= SHORTEST_SECRET ? [query] : []),
-    ...`${pathname}/${query}`.split(/[/&=]/).filter(isToken),
+    ...tokensAmong(`${pathname}/${query}`.split(/[/&=]/)),
   ];
 }
 
@@ -51,9 +56,10 @@ function hide(text: string, secret: string): string {
 
 /** An answer is kept only up to a limit, which may fall inside a secret. */
 function hideAtEnd(text: string, secret: string): string {
-  const at = text.lastIndexOf(secret.slice(0, SHORTEST_SECRET));
-  const isCut = at !== -1 && secret.length > SHORTEST_SECRET && secret.startsWith(text.slice(at));
-  return isCut ? text.slice(0, at) + REDACTED : text;
+  const end = text.slice(-secret.length);
+  const at = end.lastIndexOf(secret.slice(0, SHORTEST_SECRET));
+  const isCut = at !== -1 && secret.length > SHORTEST_SECRET && secret.startsWith(end.slice(at));
+  return isCut ? text.slice(0, at - end.length) + REDACTED : text;
 }
 
 export type Redact = (text: string) => string;
@@ -61,11 +67,11 @@ export type Redact = (text: string) => string;
 /** Gives a function that hides these URLs' paths and queries, and these headers' values, where a text echoes them. */
 export function createRedactor(urls: string[], headerValues: string[] = []): Redact {
   // Of `Bearer abc`, a receiver may quote the token alone.
-  const values = headerValues.flatMap((value) => [value, ...value.split(" ").filter(isToken)]);
+  const values = [...headerValues, ...tokensAmong(headerValues.flatMap((value) => value.split(" ")))];
   const secrets = [...urls.flatMap(secretsIn), ...values.filter((value) => value.length >= SHORTEST_SECRET)];
-  const longestFirst = [...new Set(secrets.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
+  const spellings = longestFirst(secrets.flatMap(spellingsOf));
   return (text) => {
-    const redacted = longestFirst.reduce(hideAtEnd, longestFirst.reduce(hide, text));
+    const redacted = spellings.reduce(hideAtEnd, spellings.reduce(hide, text));
     // Marks are longer than a short path, so an answer full of it would outgrow its limit.
     return redacted.slice(0, text.length + 100);
   };

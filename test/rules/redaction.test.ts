@@ -24,6 +24,14 @@ test("a short path is hidden only where it stands alone", () => {
   expect(redact("/a".repeat(2048)).length).toBeLessThan(4200);
 });
 
+test("of hundreds of words in a header, only the whole and the longest are looked for", () => {
+  const words = Array.from({ length: 500 }, (_, index) => `word-${1000 + index}`);
+  const value = [...words, "the-longest-token-1"].join(" ");
+  const redact = createRedactor([], [value]);
+  expect([redact(value), redact("bad the-longest-token-1")]).toEqual(["[redacted]", "bad [redacted]"]);
+  expect(words.filter((word) => redact(word) !== word)).toHaveLength(31);
+});
+
 test("an origin has no credentials, path or query, in any scheme", () => {
   expect(["https://u:p@x.example:443/a?b", "amqps://u:p@[::1]:5671/vhost"].map(originOf)).toEqual([
     "https://x.example",
