@@ -125,3 +125,36 @@ describe.skipIf(!programs.RabbitMQ || !programs.OpenSSL)("with RabbitMQ", () => 
     expect(sequences.length).toBeLessThanOrEqual(601);
   });
 });
+
+describe("with a broker that only shakes hands", () => {
+  const engine = shareEngine("sqlite", ALL_TYPES);
+  const frame = (type, channel, ...bytes) => Buffer.from([type, 0, channel, 0, 0, 0, bytes.length, ...bytes, 0xce]);
+  const method = (channel, group, id, ...fields) => frame(1, channel, 0, group, 0, id, ...fields);
+  const zeros = (count) => Array(count).fill(0);
+  /** What each step of a client holds, and its answer: start, tune, open-ok, the channel's open-ok, and select-ok. */
+  const HANDSHAKE = [
+    ["AMQP", method(0, 10, 10, 0, 9, ...zeros(7), 5, ...Buffer.from("PLAIN"), ...zeros(4))],
+    [[0, 10, 0, 11], method(0, 10, 30, ...zeros(8))],
+    [[0, 10, 0, 40], OPEN_OK],
+    [[0, 20, 0, 10], method(1, 20, 11, ...zeros(4))],
+    [[0, 85, 0, 10], method(1, 85, 11)],
+  ];
+
+  test("returns of messages that were never sent end the connection", async () => {
+    const returned = [method(1, 60, 50, ...zeros(5)), frame(2, 1, 0, 60, ...zeros(12))];
+    const burst = Buffer.concat(Array(200).fill(returned).flat());
+    const broker = createServer((socket) => {
+      const steps = [...HANDSHAKE];
+      socket.on("error", () => {});
+      socket.on("data", (bytes) => {
+        if (steps[0] && bytes.includes(Buffer.from(steps[0][0]))) socket.write(steps.shift()[1]);
+        if (!bytes.includes(Buffer.from([0, 60, 0, 40]))) return;
+        const timer = setInterval(() => socket.write(burst), 2);
+        socket.on("close", () => clearInterval(timer));
+      });
+    });
+    const url = `amqp://127.0.0.1:${(await listen(broker)).port}`;
+    const hook = await engine.createHook({ url, destination: { type: "amqp", exchange: "" } });
+    expect((await hook.post("test")).error).toMatch(/far more than/);
+  });
+});

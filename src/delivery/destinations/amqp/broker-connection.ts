@@ -142,8 +142,11 @@ export class BrokerConnection implements Progress {
 
   /** A broker confirms a message that no queue takes, too, but returns it first. */
   #markReturned({ properties }: Message): void {
-    this.#unexplainedBytes = 0;
-    for (const entry of this.#unconfirmed)
-      entry.wasReturned ||= entry.message.properties.messageId === properties.messageId;
+    for (const entry of this.#unconfirmed) {
+      if (entry.wasReturned || entry.message.properties.messageId !== properties.messageId) continue;
+      entry.wasReturned = true;
+      // Any other return explains no bytes, or a broker could send them without end.
+      this.#unexplainedBytes = 0;
+    }
   }
 }
