@@ -1,5 +1,6 @@
 import { createHash, createHmac, randomUUID } from "node:crypto";
 import { SignatureV4 } from "@smithy/signature-v4";
+import { Webhook } from "standardwebhooks";
 import { beforeAll, describe, expect, test } from "vitest";
 import { shareEngine } from "../delivery/engine-support.js";
 import { programs } from "../support/programs.js";
@@ -98,6 +99,25 @@ test.each([
     groups[JSON.parse(body.MessageBody).sequence - 1] = body.MessageGroupId;
   expect(groups.map((group) => groups.indexOf(group))).toEqual(firstOfGroup);
   for (const group of groups) expect(group).toMatch(/^\w{1,128}$/);
+});
+
+test("what SQS refuses is escaped in a template's body too, before it is signed", async () => {
+  const hook = await fakeQueue({ template: { body: '{"text": "{{ data }}"}' } });
+  await hook.publish([{ data: "\ufffe\uffff" }]);
+  const { MessageBody: text, MessageAttributes: attributes } = (await hook.sink.next()).body;
+  expect(text).toBe(String.raw`{"text": "\ufffe\uffff"}`);
+  const signedAt = new Date(attributes["webhook-timestamp"].StringValue * 1000);
+  expect(attributes["webhook-signature"].StringValue).toBe(
+    new Webhook(hook.secret).sign(attributes["webhook-id"].StringValue, signedAt, text),
+  );
+});
+
+test("a test send is marked, since a bare body cannot say so", async () => {
+  const hook = await fakeQueue({ format: "raw" });
+  await hook.post("test", { type: "card.paid", data: {} });
+  await hook.publish(1);
+  const marks = (await hook.sink.take(2)).map(({ body }) => body.MessageAttributes.test?.StringValue);
+  expect(marks).toEqual(["true", undefined]);
 });
 
 test("retries share a deduplication id, and only an answer from SQS counts as delivered", async () => {

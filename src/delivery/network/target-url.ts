@@ -23,6 +23,15 @@ export function basicAuthorization({ username, password }: URL): string | undefi
   return `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
 }
 
+/** The user and password of a URL, which are stored as the Basic header that they make. */
+export function loginOf(authorization: string | undefined): { username: string; password: string } | undefined {
+  if (!authorization) return undefined;
+  const [username = "", ...password] = Buffer.from(authorization.slice("Basic ".length), "base64")
+    .toString()
+    .split(":");
+  return { username, password: password.join(":") };
+}
+
 /** Problems never quote the URL, which may hold credentials. */
 export function parseTargetUrl(text: string, { allowAmqp = false } = {}): TargetUrl | { problem: string } {
   const trimmed = text.trim();

@@ -3,22 +3,13 @@ import type { AmqpSettings } from "../../../protocol/api/destination-settings.js
 import { unanswered } from "../../../rules/attempt-result.js";
 import type { DestinationConfig } from "../../../store/rows/webhook-rows.js";
 import { routeTo } from "../../network/connector.js";
+import { loginOf } from "../../network/target-url.js";
 import type { Destination } from "../destination.js";
 import { attributesOf, headerOf } from "../queue-message.js";
 import { requestBuilderFor } from "../request-builder.js";
-import type { Broker } from "./broker-connection.js";
 import type { BrokerPool } from "./broker-pool.js";
 
 export { BrokerPool } from "./broker-pool.js";
-
-/** A URL's credentials are stored as the Basic header that they make for HTTP. */
-function loginOf(authorization: string | undefined): Broker["login"] {
-  if (!authorization) return undefined;
-  const [username = "", ...password] = Buffer.from(authorization.slice("Basic ".length), "base64")
-    .toString()
-    .split(":");
-  return { username, password: password.join(":") };
-}
 
 /** Publishes each delivery as a persistent message, which counts as delivered once it is routed and confirmed. */
 export function openAmqpDestination(
@@ -43,7 +34,7 @@ export function openAmqpDestination(
         messageId: event.id,
         type: event.type,
         contentType: headerOf(request, "content-type"),
-        headers: attributesOf(request, event.type),
+        headers: attributesOf(request, attempt),
       };
       const message = { exchange, routingKey: routing_key ?? event.type, body: request.body, properties };
       const startedAt = performance.now();

@@ -23,11 +23,7 @@ function groupId(webhookId: string, { ordering, deliveries: [{ event }] }: Outgo
 }
 
 /** SQS refuses two characters that JSON allows. Escaped, they are the same value, and the signature covers them so. */
-function withSendableData(attempt: OutgoingAttempt): OutgoingAttempt {
-  const [delivery] = attempt.deliveries;
-  const data = delivery.event.data.replaceAll("\ufffe", "\\ufffe").replaceAll("\uffff", "\\uffff");
-  return { ...attempt, deliveries: [{ ...delivery, event: { ...delivery.event, data } }] };
-}
+const toSendable = (body: string) => body.replaceAll("\ufffe", "\\ufffe").replaceAll("\uffff", "\\uffff");
 
 function refusalIn({ statusCode, error, responseBody }: Answer): string | null {
   if (statusCode === null || error) return error;
@@ -58,13 +54,13 @@ export function openSqsDestination(
   const url = new URL("/", queueUrl).href;
   const target = transport.target(url, allowPrivate, tls);
   const signing = { url, service: "sqs", region, accessKeyId, secretAccessKey, cache: new Map() };
-  const build = requestBuilderFor(config, userAgent);
+  const build = requestBuilderFor(config, userAgent, toSendable);
 
   return {
     async send(attempt) {
       const [delivery] = attempt.deliveries;
-      const message = await build(withSendableData(attempt));
-      const attributes = Object.entries(attributesOf(message, delivery.event.type));
+      const message = await build(attempt);
+      const attributes = Object.entries(attributesOf(message, attempt));
       const body = JSON.stringify({
         QueueUrl: queueUrl,
         MessageBody: message.body.toString(),
