@@ -37,6 +37,17 @@ describe.each(STORES)("on %s", (store) => {
   });
 });
 
+test("the user and password of a URL are hidden where an answer names them", async () => {
+  const { api } = await startTestServer("sqlite");
+  const sink = await startSink(({ headers }) => ({
+    status: 401,
+    body: `refused ${atob(headers.authorization.slice(6))}`,
+  }));
+  const url = sink.url.replace("//", "//user-token-1:pass%3Aword-2@");
+  const { id } = await api.post("/v1/webhooks", { url, events: ["*"] });
+  expect((await api.post(`/v1/webhooks/${id}/test`)).response_body).toBe("refused [redacted]:[redacted]");
+});
+
 test("an erasure leaves no copy in SQLite's file or log", async () => {
   const { api, settings } = await startTestServer("sqlite");
   const sink = await startSink(({ text }) => ({ status: 200, body: text }));
