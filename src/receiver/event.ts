@@ -45,6 +45,7 @@ export interface Arrival {
 export const UNTYPED = "untyped";
 export const NO_OBJECT_QUEUE = "";
 const ID = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
+const COMPACT_MEMBERS = "id,type,timestamp,data";
 const LONGEST_QUEUE_NAME = 500;
 const UTC_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/;
 const FRACTION = /[.,](\d{1,9})\d*/;
@@ -63,6 +64,12 @@ function findData(envelope: Record<string, unknown>): Facts["dataIn"] {
   if (typeof envelope.type !== "string") return "whole_body";
   if ("data" in envelope) return "member";
   return envelope.payload === "thin" ? "feed" : "whole_body";
+}
+
+/** Whether a body is one of Inturn's own, which say if they are tests. A template's may hold the event's id too. */
+function isEnvelopeOf(id: string, body: Record<string, unknown>): boolean {
+  if (body.id !== id) return false;
+  return "test" in body || "sequence" in body || Object.keys(body).join() === COMPACT_MEMBERS;
 }
 
 /** Trusts only what is signed: the body, and the standard format's id. */
@@ -85,7 +92,7 @@ export function readFacts({ json, signedId, raw, markedAsTest = false, describe 
     sequence: integer(envelope.sequence),
     object: readObject(described?.object ?? envelope.object),
     // In a body that is not our envelope, `test` is somebody's data, and skipping the event would lose it.
-    test: (envelope.id === id ? envelope.test === true : markedAsTest) || envelope.type === "webhook.test",
+    test: (isEnvelopeOf(id, envelope) ? envelope.test === true : markedAsTest) || envelope.type === "webhook.test",
   };
   return { event, dataIn: findData(envelope) };
 }

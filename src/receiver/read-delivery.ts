@@ -44,7 +44,8 @@ export async function readDeliveries(body: RawBody, headers: HeaderSource, setti
     refuse("A batch is known by its signed id, and this secret signs none. Rotate it to a whsec_ secret.");
   }
 
-  const testHeader = `${verifyOptions.prefix ?? DEFAULT_HEADER_PREFIX.raw}-test`.toLowerCase();
-  const markedAsTest = readHeader(headers, testHeader) === "true";
+  const { prefix } = verifyOptions;
+  const prefixes = prefix ? [prefix] : [DEFAULT_HEADER_PREFIX.standard, DEFAULT_HEADER_PREFIX.compact];
+  const markedAsTest = prefixes.some((each) => readHeader(headers, `${each}-test`.toLowerCase()) === "true");
   return [readDelivery(text, { json, signedId: verified.id, raw: rawBodies, markedAsTest, describe })];
 }

@@ -42,3 +42,9 @@ test("the svix format reaches the handler of the type in its data, under a secre
   const { received, published } = await receiveFromServer({ format: "svix", secret: "whsec_plJ3nmyCDGBKInavdOK15jsl" });
   expect(received).toMatchObject({ id: published.id, type: "orders/create", rawData: DATA });
 });
+
+test.each(["standard", "compact"])("a test send is known in a template that holds the id, under %s", async (format) => {
+  const template = { body: '{"id": "{{ id }}", "type": "{{ type }}", "data": {{ data | json }} }' };
+  const { received, published } = await receiveFromServer({ format, template });
+  expect(received).toMatchObject({ id: published.id, rawData: DATA });
+});
