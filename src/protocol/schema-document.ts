@@ -29,9 +29,6 @@ export function draftNamed(uri: unknown): number | undefined {
   return uri.startsWith("https://spec.openapis.org/oas/3.1/dialect/") ? 2020 : undefined;
 }
 
-/** One step of a JSON Pointer in a URI fragment. */
-export const pointerStep = (key: string) => encodeURIComponent(key.replaceAll("~", "~0").replaceAll("/", "~1"));
-
 export interface Place {
   /** The URI that its references are relative to. */
   base: string;

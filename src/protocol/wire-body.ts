@@ -45,12 +45,12 @@ export function contentType({ format, template }: WireSettings, isBatch: boolean
 }
 
 /** The webhook that a body is for. `org` is its org's uid. */
-export interface Recipient {
+export interface BodyOptions {
   settings: WireSettings;
   org?: string | undefined;
 }
 
-export function bodyText({ settings, org }: Recipient, event: WireEvent, sequence: number, test: boolean): string {
+export function bodyText({ settings, org }: BodyOptions, event: WireEvent, sequence: number, test: boolean): string {
   const thin = settings.payload === "thin";
   if (settings.format === "cloudevents")
     return cloudEventText(event, { org: org ?? String(event.orgId), sequence, thin, test });

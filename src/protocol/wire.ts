@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { decodeAnySecret } from "./secret-format.js";
 import { type SigningKey, type SigningKeys, stillValid } from "./secrets.js";
 import { legacySigner, type Signer, standardSigner } from "./signers.js";
-import { bodyText, contentType, type Recipient, sentType, type WireEvent } from "./wire-body.js";
+import { type BodyOptions, bodyText, contentType, sentType, type WireEvent } from "./wire-body.js";
 import {
   BATCH_ID_PREFIX,
   type HeaderLayout,
@@ -17,7 +17,7 @@ export { feedEventText, type WireEvent } from "./wire-body.js";
 export { wireSettingsProblem } from "./wire-problems.js";
 export { DEFAULT_HEADER_PREFIX, type HeaderNames, type LegacySignature, type WireSettings } from "./wire-settings.js";
 
-export interface RequestBuilderOptions extends Recipient {
+export interface RequestBuilderOptions extends BodyOptions {
   /** The webhook's public id (`wh_…`). Ed25519 signatures cover it, so that they hold for no other webhook. */
   webhookId: string;
   keys: SigningKeys;

@@ -41,7 +41,7 @@ export interface Situation {
 export type DeliveryStep =
   { status: "succeeded" | "exhausted" | "unchanged" } | { status: "retrying"; tries: number; nextAttemptAt: number };
 
-export interface Step {
+export interface NextStep {
   health: Health;
   delivery: DeliveryStep;
   notices: NoticeType[];
@@ -50,7 +50,7 @@ export interface Step {
 export const HEALTHY = { failures: 0, failing_since: null, probe_at: null } as const;
 
 /** Decides what an attempt's result means for its delivery and its webhook. */
-export function nextStep(situation: Situation, attempt: JudgedAttempt): Step {
+export function nextStep(situation: Situation, attempt: JudgedAttempt): NextStep {
   const { health } = situation;
   const { kind } = attempt.result;
   if (kind === "delivered") {
@@ -74,7 +74,7 @@ export function nextStep(situation: Situation, attempt: JudgedAttempt): Step {
 function afterFailure(
   { health: before, ordering, schedule, tries, batchSize }: Situation,
   attempt: JudgedAttempt,
-): Step {
+): NextStep {
   const now = attempt.endedAt;
   const failingSince = before.failing_since ?? now;
   const health: Health = { ...before, failures: before.failures + 1, failing_since: failingSince };

@@ -3,7 +3,7 @@ import { patternsMatching } from "../protocol/patterns.js";
 import type { WireEvent } from "../protocol/wire-body.js";
 import { type Filter, FilterSubject, filterWork } from "./filter.js";
 
-export interface Route {
+export interface Subscription {
   webhookId: number;
   events: string[];
   filter: Filter | null;
@@ -11,7 +11,7 @@ export interface Route {
 }
 
 interface Subscribers {
-  routes: readonly Route[];
+  routes: readonly Subscription[];
   /** See `filterWork`. It is 0 if none of them has a filter. */
   work: number;
 }
@@ -23,11 +23,11 @@ const MICROSECONDS_PER_BYTE = 0.03;
 /** Finds the webhooks of one org that want an event. */
 export class Router {
   readonly size: number;
-  readonly #byPattern = new Map<string, { route: Route; place: number; work: number }[]>();
+  readonly #byPattern = new Map<string, { route: Subscription; place: number; work: number }[]>();
   readonly #byType = new Map<string, Subscribers>();
   #remembered = 0;
 
-  constructor(routes: Route[]) {
+  constructor(routes: Subscription[]) {
     let size = 0;
     for (const [place, route] of routes.entries()) {
       const { events, filter } = route;
@@ -39,7 +39,7 @@ export class Router {
     this.size = size;
   }
 
-  route(event: WireEvent): readonly Route[] {
+  route(event: WireEvent): readonly Subscription[] {
     const { routes, work } = this.subscribedTo(event.type);
     if (work === 0) return routes;
     const subject = new FilterSubject(event);

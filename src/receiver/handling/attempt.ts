@@ -13,7 +13,7 @@ export interface AttemptInput<Db> {
   hasInbox: boolean;
 }
 
-export interface AttemptResult<Db> {
+export interface HandlersResult<Db> {
   /** The handlers that returned, and what they want written. */
   finished: Registration<Db>[];
   writes: ((db: Db) => unknown)[];
@@ -26,7 +26,7 @@ class Context<Db> implements HandlerContext<Db> {
   readonly #input: AttemptInput<Db>;
   readonly #content: Content;
   readonly #deadline: Deadline;
-  #writes: AttemptResult<Db>["writes"] | undefined = [];
+  #writes: HandlersResult<Db>["writes"] | undefined = [];
 
   constructor(input: AttemptInput<Db>, content: Content, deadline: Deadline) {
     this.attempt = input.number;
@@ -50,7 +50,7 @@ class Context<Db> implements HandlerContext<Db> {
     this.#writes.push(write);
   };
 
-  end(): AttemptResult<Db>["writes"] {
+  end(): HandlersResult<Db>["writes"] {
     const writes = this.#writes ?? [];
     this.#writes = undefined;
     return writes;
@@ -83,8 +83,8 @@ class Deadline {
 }
 
 /** Runs the handlers in turn, up to the first that fails. */
-export async function runAttempt<Db>(input: AttemptInput<Db>): Promise<AttemptResult<Db>> {
-  const result: AttemptResult<Db> = { finished: [], writes: [] };
+export async function runAttempt<Db>(input: AttemptInput<Db>): Promise<HandlersResult<Db>> {
+  const result: HandlersResult<Db> = { finished: [], writes: [] };
   if (input.handlers.length === 0) return result;
   const deadline = new Deadline(input.timeoutMs);
   try {

@@ -22,7 +22,7 @@ const SINCE = new Map([
 
 /** The members or items that some keyword has dealt with. It is kept only below an `unevaluated…` keyword. */
 type Evaluated = Set<string | number> | undefined;
-type Outcome = Violation | undefined;
+type Finding = Violation | undefined;
 
 const broken = (keyword: string, schema: JsonObject, ...steps: Violation["steps"]) => ({ keyword, schema, steps });
 
@@ -43,12 +43,12 @@ export class Validator {
 
   constructor(readonly document: SchemaDocument) {}
 
-  validate(value: unknown): Outcome {
+  validate(value: unknown): Finding {
     this.#scope = [];
     return this.#apply(this.document.root, value, undefined);
   }
 
-  #apply(schema: Schema, value: unknown, outer: Evaluated): Outcome {
+  #apply(schema: Schema, value: unknown, outer: Evaluated): Finding {
     if (typeof schema === "boolean") return schema ? undefined : broken("false", {});
     const { draft, dynamicAnchors, places } = this.document;
     if (draft < 2019 && "$ref" in schema) return this.#apply(this.document.target(schema) ?? true, value, outer);
@@ -58,7 +58,7 @@ export class Validator {
 
     // The type comes first, since it explains most and rules out most alternatives.
     let violation =
-      schema.type === undefined || hasType(schema, value) ? undefined : (broken("type", schema) as Outcome);
+      schema.type === undefined || hasType(schema, value) ? undefined : (broken("type", schema) as Finding);
     for (const keyword in schema) {
       if (violation) break;
       if (draft === 2020 || (SINCE.get(keyword) ?? 0) <= draft)
@@ -72,7 +72,7 @@ export class Validator {
     return violation;
   }
 
-  #keyword(keyword: string, schema: JsonObject, value: unknown, evaluated: Evaluated): Outcome {
+  #keyword(keyword: string, schema: JsonObject, value: unknown, evaluated: Evaluated): Finding {
     const operand = schema[keyword];
     switch (keyword) {
       case "$ref":
@@ -166,7 +166,7 @@ export class Validator {
     return this.#scope.map((base) => dynamicAnchors.get(`${base}#${anchor}`)).find(Boolean) ?? target;
   }
 
-  #alternatives(keyword: "anyOf" | "oneOf", schema: JsonObject, value: unknown, evaluated: Evaluated): Outcome {
+  #alternatives(keyword: "anyOf" | "oneOf", schema: JsonObject, value: unknown, evaluated: Evaluated): Finding {
     const ofRightType: Violation[] = [];
     let fitting = 0;
     for (const alternative of schema[keyword] as Schema[]) {
@@ -180,7 +180,7 @@ export class Validator {
     return fitting === 0 && ofRightType.length === 1 ? ofRightType[0] : broken(keyword, schema);
   }
 
-  #dependencies(needs: JsonObject, schema: JsonObject, value: JsonObject, evaluated: Evaluated): Outcome {
+  #dependencies(needs: JsonObject, schema: JsonObject, value: JsonObject, evaluated: Evaluated): Finding {
     for (const [name, need] of Object.entries(needs)) {
       if (!Object.hasOwn(value, name)) continue;
       const violation = Array.isArray(need)
@@ -203,24 +203,24 @@ export class Validator {
     return count >= Number(minContains) && count <= Number(maxContains);
   }
 
-  #child(schema: unknown, child: unknown, key: string | number, evaluated: Evaluated): Outcome {
+  #child(schema: unknown, child: unknown, key: string | number, evaluated: Evaluated): Finding {
     evaluated?.add(key);
     const violation = this.#apply(schema as Schema, child, undefined);
     violation?.steps.push(key);
     return violation;
   }
 
-  #children(schema: JsonObject, value: unknown, evaluated: Evaluated): Outcome {
+  #children(schema: JsonObject, value: unknown, evaluated: Evaluated): Finding {
     if (!Array.isArray(value)) return isJsonObject(value) ? this.#members(schema, value, evaluated) : undefined;
     const { leading, rest } = itemSchemas(schema, this.document.draft);
     const count = rest === undefined ? Math.min(leading.length, value.length) : value.length;
-    let violation: Outcome;
+    let violation: Finding;
     for (let at = 0; at < count && !violation; at++)
       violation = this.#child(leading[at] ?? rest, value[at], at, evaluated);
     return violation;
   }
 
-  #members(schema: JsonObject, value: JsonObject, evaluated: Evaluated): Outcome {
+  #members(schema: JsonObject, value: JsonObject, evaluated: Evaluated): Finding {
     const { properties, patternProperties, additionalProperties: others } = schema as Record<string, JsonObject>;
     if (!properties && !patternProperties && others === undefined) return undefined;
     for (const name in value) {
@@ -240,7 +240,7 @@ export class Validator {
     return undefined;
   }
 
-  #unevaluated(schema: JsonObject, rest: Schema, value: unknown, evaluated: NonNullable<Evaluated>): Outcome {
+  #unevaluated(schema: JsonObject, rest: Schema, value: unknown, evaluated: NonNullable<Evaluated>): Finding {
     const children = Array.isArray(value) ? value.entries() : isJsonObject(value) ? Object.entries(value) : [];
     for (const [key, child] of children) {
       if (evaluated.has(key)) continue;
@@ -265,7 +265,7 @@ function isWithin(value: unknown, bound: unknown, side: 1 | -1, exclusive: boole
   return exclusive ? margin > 0 : margin >= 0;
 }
 
-function findMissing(names: string[], schema: JsonObject, value: JsonObject): Outcome {
+function findMissing(names: string[], schema: JsonObject, value: JsonObject): Finding {
   const missing = names.find((name) => !Object.hasOwn(value, name));
   return missing === undefined ? undefined : broken("required", schema, missing);
 }

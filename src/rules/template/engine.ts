@@ -9,7 +9,7 @@ import { Interpolation, TextWriter, toText } from "./writers.js";
 
 type Library = typeof LiquidJs;
 type FilterThis = { context: LiquidJs.Context };
-type Filter = (this: FilterThis, value: unknown, ...rest: unknown[]) => unknown;
+type LiquidFilter = (this: FilterThis, value: unknown, ...rest: unknown[]) => unknown;
 
 /** These read files, write HTML, skip the escaping or make a retry differ from the first attempt. */
 const DROPPED_TAGS = ["include", "render", "layout", "block", "tablerow"];
@@ -52,7 +52,7 @@ class Budget {
 const budgetOf = (context: LiquidJs.Context) => context.memoryLimit as unknown as Budget;
 const isRounded = (value: unknown) => isNumber(value) && !(Math.abs(Number(value)) <= Number.MAX_SAFE_INTEGER);
 
-function guarded({ toValueSync }: Library, name: string, filter: Filter): Filter {
+function guarded({ toValueSync }: Library, name: string, filter: LiquidFilter): LiquidFilter {
   return function (...operands) {
     let result: unknown;
     try {
@@ -107,7 +107,7 @@ function createLiquid(library: Library): LiquidJs.Liquid {
   for (const name of DROPPED_FILTERS) liquid.unregisterFilter(name);
   liquid.registerTag("capture", Capture);
   for (const [name, filter] of Object.entries(liquid.filters))
-    liquid.registerFilter(name, guarded(library, name, filter as Filter));
+    liquid.registerFilter(name, guarded(library, name, filter as LiquidFilter));
   liquid.registerFilter("json", function (value: unknown) {
     const budget = budgetOf(this.context);
     // Parsing puts keys that look like numbers first, so the whole is taken as it was published.

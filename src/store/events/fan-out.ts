@@ -1,6 +1,6 @@
 import { isReservedType } from "../../protocol/patterns.js";
 import type { WireEvent } from "../../protocol/wire-body.js";
-import { type Route, Router } from "../../rules/router.js";
+import { Router, type Subscription } from "../../rules/router.js";
 import { parseStoredSettings } from "../../rules/webhook-config.js";
 import { type Bulk, bulkInsert } from "../core/bulk.js";
 import { STEP_WEIGHT } from "../core/operation.js";
@@ -63,7 +63,7 @@ export async function readRouter(tx: Transaction, org: LockedOrg): Promise<Route
 async function routeEvents(tx: Transaction, orgs: Map<number, LockedOrg>, events: PlacedEvent[]) {
   const byOrg = new Map<number, PlacedEvent[]>();
   for (const event of events) if (!byOrg.get(event.orgId)?.push(event)) byOrg.set(event.orgId, [event]);
-  const routes = new Map<PlacedEvent, readonly Route[]>();
+  const routes = new Map<PlacedEvent, readonly Subscription[]>();
   let room = STEP_WEIGHT;
   for (const [at, [orgId, own]] of [...byOrg].sort(([, a], [, b]) => a.length - b.length).entries()) {
     const org = orgs.get(orgId) as LockedOrg;
