@@ -203,6 +203,13 @@ describe.each(STORES)("on %s", (store) => {
     },
   );
 
+  test("a delivery whose batch's response is erased is still found by its status", async () => {
+    const hook = await withBacklog(3, { batch: { max_events: 3 } }, () => ({ status: 500, body: "echo" }));
+    const [first] = await hook.attempted(3);
+    await hook.api.post("/v1/erasures", { event_ids: [hook.published[2].id] });
+    expect((await hook.api.get("/v1/deliveries?status=retrying")).data).toMatchObject([{ id: first.id }]);
+  });
+
   test("an erasure or a skip in flight is kept, and the rest is delivered", async () => {
     const { reply, give } = heldReply();
     const hook = await withBacklog(4, { batch: { max_events: 5 } }, () => reply);

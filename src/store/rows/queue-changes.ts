@@ -73,7 +73,7 @@ export class QueueChanges {
   /** A delivery that is stored in a run gets a row of its own again. A deleted webhook's has no queue. */
   update(queue: Queue | undefined, delivery?: StoredDelivery): void {
     if (queue) this.#queues.add(queue);
-    if (delivery) this.#deliveries.add(Object.assign(delivery, { org_id: queue?.org_id ?? null }));
+    if (delivery) this.#deliveries.add(Object.assign(delivery, { org_id: queue?.org_id ?? delivery.org_id }));
   }
 
   /** Tells the webhook's lane that what it holds in memory is stale. */
