@@ -31,6 +31,19 @@ describe.skipIf(!hasPostgres).concurrent("inturn.publish", () => {
       ]);
   });
 
+  test("an erasure reaches what was committed just before it", async (context) => {
+    const { url, servers } = await startServers(context, 1);
+    const [{ api }] = servers;
+    const db = await connect(context, url);
+    await db.query(`select inturn.publish('tick', '1', object_type => 'user', object_id => n::text)
+      from generate_series(1, 3000) as n`);
+    const { id } = await api.post("/v1/erasures", { object: { type: "user", id: "3000" } });
+    await context.expect.poll(() => api.get(`/v1/erasures/${id}`)).toMatchObject({ status: "done" });
+    await context.expect
+      .poll(async () => (await api.get("/v1/webhook-events?object_id=3000")).data)
+      .toMatchObject([{ data: null }]);
+  });
+
   test("it takes json, jsonb and text, also from a trigger, and keeps the text", async (context) => {
     const { db, api, delivered, witness } = await setUp(context);
     const exact = String.raw`{"z":9007199254740993,"a":1.10,"e":1e400,"s":"\u0000 \ud800 é😀"}`;

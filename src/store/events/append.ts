@@ -1,16 +1,21 @@
-import { lockOrgs, refuseOrgsBehind } from "../core/org-lock.js";
+import { STEP_WEIGHT } from "../core/operation.js";
+import { lockOrgs } from "../core/org-lock.js";
 import type { Transaction } from "../core/transaction.js";
 import { readQueueCounters } from "../rows/queue-counters.js";
 import { Admission, insertPublishKeys, type PublishRequest, type Verdict } from "./admission.js";
+import { waitForOutboxes } from "./outbox.js";
 import { storeEvents } from "./store-events.js";
 
-/** The webhooks that were subscribed to these events when their orgs were last locked. */
+/** The webhooks that were subscribed to these events when their orgs were last locked, as far as a step fans out. */
 function likelyWebhooks(tx: Transaction, requests: PublishRequest[]): Set<number> {
   const webhookIds = new Set<number>();
+  let room = STEP_WEIGHT;
   for (const { events } of requests) {
     for (const { orgId, type } of events) {
-      for (const route of tx.routers.get(orgId)?.router.subscribedTo(type).routes ?? [])
-        webhookIds.add(route.webhookId);
+      const routes = tx.routers.get(orgId)?.router.subscribedTo(type).routes ?? [];
+      for (const route of routes) webhookIds.add(route.webhookId);
+      room -= routes.length;
+      if (room <= 0) return webhookIds;
     }
   }
   return webhookIds;
@@ -34,8 +39,7 @@ export async function append(tx: Transaction, requests: PublishRequest[]): Promi
     lockOrgs(tx, orgIds),
     readQueueCounters(tx, likelyWebhooks(tx, requests)),
   ]);
-  // SQL publishes that were committed earlier come first.
-  refuseOrgsBehind(orgs, (org) => org.has_outbox === 1 && !tx.drainedOrgs.includes(org.id));
+  waitForOutboxes(tx, orgs);
 
   const admission = await Admission.prepare(tx, orgs, requests);
   const verdicts = requests.map((request) => admission.judge(request));
