@@ -31,8 +31,8 @@ export interface Erasure {
   /** The times of the last event looked at, and of the last there was when the erasure was asked for. */
   after: number;
   through: number;
-  /** How many of the next event's deliveries are dealt with, where they are too many for one step. */
-  deliveriesDone?: number;
+  /** An event whose deliveries are too many for one step, and how many of them are dealt with. */
+  begun?: { eventAt: number; deliveriesDone: number } | undefined;
 }
 
 /** Blanks the stored responses, which may echo the data, and skips what still waits. */
@@ -76,7 +76,9 @@ export const erasureStep: JobStep<Erasure> = async (tx, org, erasure) => {
   const next = takeFitting(left.slice(0, EVENTS_PER_STEP), BYTES_PER_STEP, (event) => event.size);
   const keysOfEvents = next.map((event) => (isNamed(event) ? deliveryKeysOf(event) : []));
 
-  let deliveriesDone = erasure.deliveriesDone ?? 0;
+  // Retention may have deleted the begun event since the last step.
+  let deliveriesDone =
+    erasure.begun && erasure.begun.eventAt === next[0]?.created_at ? erasure.begun.deliveriesDone : 0;
   const keys = keysOfEvents.flat().slice(deliveriesDone, deliveriesDone + ROWS_PER_STEP);
   const { count, deliveries } = await readLeadingDeliveries(tx, keys, BYTES_PER_STEP);
   await eraseDeliveries(tx, deliveries);
@@ -96,7 +98,8 @@ export const erasureStep: JobStep<Erasure> = async (tx, org, erasure) => {
     blankEvents(erased.map((event) => ({ ...event, ...ERASED }))),
     markEvents(begun.map((event) => ({ ...event, erased: 1 }))),
   ]);
-  Object.assign(erasure, { after: next[eventsDone - 1]?.created_at ?? after, deliveriesDone });
+  erasure.after = next[eventsDone - 1]?.created_at ?? after;
+  erasure.begun = begun[0] && { eventAt: begun[0].created_at, deliveriesDone };
 
   const done = eventsDone === left.length && left.length < EVENTS_PER_STEP;
   if (done) {
