@@ -43,7 +43,7 @@ async function visibleNames(tx: Transaction, orgId: number | undefined, after: s
 const PAST_ALL = "~";
 
 /** The types that an org knows of and a pattern matches. */
-export async function matchingTypes(tx: Transaction, orgId: number, pattern: string, limit: number): Promise<string[]> {
+async function matchingTypes(tx: Transaction, orgId: number, pattern: string, limit: number): Promise<string[]> {
   if (!pattern.endsWith("*")) return (await findNamed(tx, orgId, [pattern])).map((row) => row.name);
   const prefix = pattern.slice(0, -1);
   return visibleNames(tx, orgId, prefix, prefix + PAST_ALL, limit);
