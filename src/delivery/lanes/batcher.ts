@@ -1,6 +1,7 @@
 import { LIMITS } from "../../protocol/limits.js";
 import { bodyText } from "../../protocol/wire-body.js";
 import type { AttemptResult } from "../../rules/attempt-result.js";
+import { BYTES_PER_STEP } from "../../store/core/operation.js";
 import type { QueuedDelivery } from "../../store/deliveries/read-queue.js";
 import type { DestinationConfig } from "../../store/rows/webhook-rows.js";
 import type { Deliveries } from "./attempt.js";
@@ -58,12 +59,15 @@ export class Batcher {
   }
 
   #countFitting(waiting: readonly QueuedDelivery[]): number {
-    let [count, bodyBytes, dataBytes] = [0, "[".length, 0];
+    let [count, bodyBytes, dataBytes, logBytes] = [0, "[".length, 0, 0];
     for (const delivery of waiting) {
       bodyBytes += bytesInBody(this.#config as DestinationConfig, delivery);
       // A thin body is small, but its events' data is in memory all the same.
       dataBytes += delivery.size;
       if (bodyBytes > this.#maxBytes || dataBytes > LIMITS.deliveryBatchBytes || goesAlone(delivery)) break;
+      // An attempt is recorded in one step, which rewrites the log of each of its deliveries.
+      logBytes += delivery.logBytes ?? 0;
+      if (logBytes > BYTES_PER_STEP) break;
       if (++count === this.#size) break;
     }
     return Math.max(1, count);

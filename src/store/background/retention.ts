@@ -5,13 +5,15 @@ import { takeFitting } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
 import { addWeight, isIn, type Transaction } from "../core/transaction.js";
 import { deleteEvents, deleteKeptRows } from "../jobs/deletion.js";
-import { cancelRedeliveries, deleteDeliveries, deliveryKeyIsIn } from "../rows/delivery-rows.js";
+import { cancelRedeliveries, deleteDeliveries, deliveryKeyIsIn, LOG_BYTES } from "../rows/delivery-rows.js";
 import { deliveryKeysOf, type EventHeader, HEADER_COLUMNS, readHeaders } from "../rows/event-rows.js";
 import { type Queue, QueueChanges, readQueues } from "../rows/queue-changes.js";
 import { deleteRuns, findRuns, type Run, unpackRun } from "../rows/runs.js";
 
+const PAGE_BYTES = 4096;
+
 /** An event weighs as much as a few deliveries, and more by the page. */
-const weigh = (event: EventHeader) => 3 + event.size / 4096 + deliveryKeysOf(event).length;
+const weigh = (event: EventHeader) => 3 + event.size / PAGE_BYTES + deliveryKeysOf(event).length;
 
 /** Events are swept this much late, so that their deliveries, which finish just after them, can go in the same step. */
 const GRACE_MS = 1000;
@@ -58,18 +60,21 @@ async function expire(tx: Transaction, events: EventHeader[]): Promise<EventHead
   );
   const deliveries = await tx.db
     .selectFrom("deliveries")
-    .select(["webhook_id", "id", "status", "queue_key", "finished_at", "success_epoch"])
+    .select(["webhook_id", "id", "status", "queue_key", "finished_at", "success_epoch", LOG_BYTES])
     .where(deliveryKeyIsIn(tx, keys))
     .execute();
   const queueChanges = new QueueChanges(tx);
   const expired: typeof deliveries = [];
   const keptById = new Map<number, number>();
-  for (const delivery of deliveries) {
+  // Logs past a step's worth are left for the sweep of kept events. Small ones go first, so no org's crowd out another's.
+  let room = STEP_WEIGHT * PAGE_BYTES;
+  for (const delivery of deliveries.sort((a, b) => a.log_bytes - b.log_bytes)) {
     const queue = queues.get(delivery.webhook_id);
     const from = keptFrom(tx, delivery, queue);
-    if (from > cutoff(tx)) keptById.set(delivery.id, from);
+    if (from > cutoff(tx) || delivery.log_bytes > room) keptById.set(delivery.id, from);
     else {
       expired.push(delivery);
+      room -= delivery.log_bytes;
       if (queue) queueChanges.drop(queue, delivery);
     }
   }
@@ -97,6 +102,8 @@ async function expire(tx: Transaction, events: EventHeader[]): Promise<EventHead
   );
   await tx.write([deleteDeliveries(expired), deleteRuns(expiredRuns), keepEvents(kept), ...deleteEvents(unneeded)]);
   await queueChanges.save();
+  // Whatever is kept only for want of room is due at once.
+  tx.changes.hasTasks ||= kept.some(({ kept_from }) => kept_from <= cutoff(tx));
   return unneeded;
 }
 

@@ -6,7 +6,7 @@ import { takeFitting } from "../core/paging.js";
 import { SLOTS } from "../core/slots.js";
 import { STATUS } from "../core/tables.js";
 import { isIn, type Transaction } from "../core/transaction.js";
-import { deliveryKeyIsIn } from "../rows/delivery-rows.js";
+import { deliveryKeyIsIn, LOG_BYTES } from "../rows/delivery-rows.js";
 import { isEventOfDelivery } from "../rows/event-rows.js";
 import { firstWaiting, IS_WAITING, READY, segmentAt } from "../rows/placement.js";
 import type { Queue } from "../rows/queue-changes.js";
@@ -20,6 +20,8 @@ export interface QueuedDelivery {
   queueKey: string | null;
   /** Whether its last attempt failed and used a retry. */
   isRetry?: boolean;
+  /** The size of its attempt log, if it has one. */
+  logBytes?: number;
   /** The length of the event's data; in bytes, if that is left out. */
   size: number;
   /** Its `data` is empty, which no JSON is, if that was too large to read ahead. */
@@ -79,6 +81,7 @@ function selectDeliveries(tx: Transaction, queue: Queue, { maxInlineBytes }: Que
     .select(["events.id as event_id", "created_at", "type", "api_version", "object_type", "object_id", "traceparent"])
     .select(sql<number>`case when size <= ${maxInlineBytes} then size else octet_length(data) end`.as("size"))
     .select(sql<string>`case when size <= ${maxInlineBytes} then data else '' end`.as("data"))
+    .select(LOG_BYTES)
     .where("deliveries.webhook_id", "=", queue.webhook_id);
 }
 type Selection = ReturnType<typeof selectDeliveries>;
@@ -93,6 +96,7 @@ function toQueued(row: Found, orgId: number): QueuedDelivery {
     attempts: row.attempts,
     queueKey: row.queue_key,
     isRetry: row.status === STATUS.retrying,
+    logBytes: row.log_bytes,
     size: row.size,
     event: {
       id: row.event_id,

@@ -6,7 +6,7 @@ import type { Tables } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { deleteWebhookStats, subtractOrgStats } from "../deliveries/stats.js";
 import { PUBLISH_SCOPES, publishScopeOf } from "../events/admission.js";
-import { deleteDeliveries } from "../rows/delivery-rows.js";
+import { deleteDeliveries, LOG_BYTES } from "../rows/delivery-rows.js";
 import { type EventHeader, HEADER_COLUMNS } from "../rows/event-rows.js";
 import { indexRows } from "../rows/index-keys.js";
 import { deleteRuns, unpackRun } from "../rows/runs.js";
@@ -42,12 +42,12 @@ export const deleteWebhooksStep: JobStep<{ webhookIds: number[] }> = async (tx, 
   if (webhookId === undefined) return { processed: 0, done: true };
   const found = await tx.db
     .selectFrom("deliveries")
-    .select(["webhook_id", "id", "event_at", sql<number | null>`octet_length(log)`.as("bytes")])
+    .select(["webhook_id", "id", "event_at", LOG_BYTES])
     .where("webhook_id", "=", webhookId)
     .orderBy("id")
     .limit(ROWS_PER_STEP)
     .execute();
-  const rows = takeFitting(found, BYTES_PER_STEP, (row) => row.bytes ?? 0);
+  const rows = takeFitting(found, BYTES_PER_STEP, (row) => row.log_bytes);
   const runs = await tx.db
     .selectFrom("delivery_runs")
     .selectAll()
@@ -73,15 +73,16 @@ export const deleteOrgStep: JobStep<{ webhookIds: number[]; subtracted?: boolean
   state.subtracted ||= await subtractOrgStats(tx, org.id);
   if (!state.subtracted) return { processed: 0, done: false };
   if (state.webhookIds.length > 0) return { ...(await deleteWebhooksStep(tx, org, state)), done: false };
-  const events = await tx.db
+  const found = await tx.db
     .selectFrom("events")
     .select(HEADER_COLUMNS)
     .where("org_id", "=", org.id)
     .orderBy("created_at")
     .limit(ROWS_PER_STEP)
     .execute();
+  const events = takeFitting(found, BYTES_PER_STEP, (event) => event.size + event.webhook_ids.length);
   await tx.write([...deleteEvents(events), deleteKeptRows(events)]);
-  if (events.length === ROWS_PER_STEP) return { processed: 0, done: false };
+  if (events.length < found.length || found.length === ROWS_PER_STEP) return { processed: 0, done: false };
   const ofOrg = sql<SqlBool>`org_id = ${org.id}`;
   const rest = [
     await deleteSome(tx, "org_types", ["org_id", "name"], ofOrg),

@@ -5,7 +5,7 @@ import { takeFitting } from "../core/paging.js";
 import { STATUS } from "../core/tables.js";
 import type { Transaction } from "../core/transaction.js";
 import { requeue } from "../deliveries/requeue.js";
-import { deliveryKeyIsIn, readLeadingDeliveries } from "../rows/delivery-rows.js";
+import { deliveryKeyIsIn, LOG_BYTES, readLeadingDeliveries } from "../rows/delivery-rows.js";
 import { firstDeliveryIdFrom } from "../rows/event-rows.js";
 import { IS_WAITING, segmentsOf } from "../rows/placement.js";
 import { QueueChanges, readQueues } from "../rows/queue-changes.js";
@@ -140,14 +140,14 @@ export const retryNowStep: JobStep<{ webhookId: number; after: number }> = async
   const { webhookId } = state;
   const retrying = await tx.db
     .selectFrom("deliveries")
-    .select(["id", sql<number | null>`octet_length(log)`.as("bytes")])
+    .select(["id", LOG_BYTES])
     .where("webhook_id", "=", webhookId)
     .where(sql<SqlBool>`status = ${sql.lit(STATUS.retrying)}`)
     .where("id", ">", state.after)
     .orderBy("id")
     .limit(ROWS_PER_STEP)
     .execute();
-  const taken = takeFitting(retrying, BYTES_PER_STEP, (row) => row.bytes ?? 0);
+  const taken = takeFitting(retrying, BYTES_PER_STEP, (row) => row.log_bytes);
   await tx.db
     .updateTable("deliveries")
     .set({ next_attempt_at: tx.now })

@@ -8,6 +8,9 @@ import { type DeliveryKey, findRuns, type Run, unpackRun } from "./runs.js";
 /** A delivery is stored in one place: as a row of its own or, if it has `run`, in that. */
 export type StoredDelivery = Row<"deliveries"> & { run?: Run };
 
+/** Selects the size of an attempt log without reading it. */
+export const LOG_BYTES = sql<number>`coalesce(octet_length(log), 0)`.as("log_bytes");
+
 export const deleteDeliveries = bulkDelete("deliveries", ["webhook_id", "id"]);
 
 export const keyOfDelivery = ({ webhook_id, id }: Pick<StoredDelivery, "webhook_id" | "id">): DeliveryKey => [
@@ -39,10 +42,10 @@ export async function readDeliveries(tx: Transaction, keys: readonly DeliveryKey
 export async function readLeadingDeliveries(tx: Transaction, keys: readonly DeliveryKey[], maxBytes: number) {
   const sizes = await tx.db
     .selectFrom("deliveries")
-    .select(["id", sql<number | null>`octet_length(log)`.as("bytes")])
+    .select(["id", LOG_BYTES])
     .where(deliveryKeyIsIn(tx, keys))
     .execute();
-  const bytesOf = new Map(sizes.map(({ id, bytes }) => [id, bytes]));
+  const bytesOf = new Map(sizes.map(({ id, log_bytes }) => [id, log_bytes]));
   const count = countFitting(keys, maxBytes, ([, id]) => bytesOf.get(id) ?? 0);
   return { count, deliveries: await readDeliveries(tx, keys.slice(0, count)) };
 }
