@@ -1,6 +1,7 @@
 import { ROLES, type Role } from "../../protocol/access.js";
 import type { Page } from "../../protocol/api/common.js";
 import type { Key } from "../../protocol/api/keys.js";
+import { LIMITS } from "../../protocol/limits.js";
 import { notFound, Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
 import { audit } from "../core/audit.js";
@@ -28,9 +29,16 @@ function showKey(row: Row<"keys">, org: string | null): Key {
   };
 }
 
+async function requireRoomForKey(tx: Transaction, orgId: number): Promise<void> {
+  const last = selectKeys(tx, orgId).offset(LIMITS.keysPerOrg - 1);
+  if (await last.limit(1).executeTakeFirst())
+    throw new Problem("limit_reached", `An org may have at most ${LIMITS.keysPerOrg} API keys. Revoke one first.`);
+}
+
 export async function createKey(tx: Transaction, grant: Grant): Promise<Key & { key: string }> {
   const org = grant.orgId === null ? null : await lockOrg(tx, grant.orgId);
   const { kind, origin, name, role, expiresAt } = grant;
+  if (org && kind === "key" && tx.actor?.isOfOrg) await requireRoomForKey(tx, org.id);
   const row = await tx.db
     .insertInto("keys")
     .values({
@@ -107,12 +115,23 @@ export async function noteKeyUse(tx: Transaction, ids: string[]): Promise<void> 
     .execute();
 }
 
+/** In an org that is full, a key's new session ends its oldest. A refusal would let one key lock out the others. */
+async function makeRoomForSession(tx: Transaction, orgId: number, origin: string, newest: string): Promise<void> {
+  const ofOrg = tx.db.selectFrom("keys").select("id").where("org_id", "=", orgId).orderBy("id").limit(1);
+  if (!(await ofOrg.offset(LIMITS.sessionsPerOrg).executeTakeFirst())) return;
+  const oldest = ofOrg.where("kind", "=", "session").where("origin", "=", origin).where("public_id", "<>", newest);
+  await tx.db.deleteFrom("keys").where("id", "in", oldest).execute();
+}
+
 /** Uses up the link, if the session comes from one. */
 export async function openSession(tx: Transaction, { linkId, grant }: { linkId: string | undefined; grant: Grant }) {
   const session = await createKey(tx, grant);
   if (linkId !== undefined && !(await endSession(tx, linkId))) {
     throw new Problem("unauthorized", "This link has been used already. Ask for a new one.");
   }
+  const { orgId, origin } = grant;
+  if (linkId === undefined && orgId !== null && origin !== null)
+    await makeRoomForSession(tx, orgId, origin, session.id);
   return session;
 }
 

@@ -1,5 +1,8 @@
+import { sql } from "kysely";
 import type { AuditEntry } from "../../protocol/api/activity.js";
 import type { Page } from "../../protocol/api/common.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { Problem } from "../../protocol/problem.js";
 import { formatMillis } from "../../protocol/time.js";
 import { bulkInsert } from "./bulk.js";
 import { type PageQuery, pageById } from "./paging.js";
@@ -12,12 +15,17 @@ type Entry = [
   fields?: string[],
 ];
 
+const DAY_MS = 86_400_000;
+/** Each ends something that an earlier entry made, so they are bounded already, and must work in an emergency. */
+const NEVER_REFUSED = new Set(["key.revoked", "sessions.ended", "secret.revoked", "webhook.deleted"]);
+
 export const insertAuditRows = bulkInsert("audit", [
   "at",
   "org_id",
   "org",
   "actor_key_id",
   "actor_name",
+  "by_org",
   "action",
   "target",
   "target_name",
@@ -35,6 +43,7 @@ export function auditRow(
     org: org?.uid ?? null,
     actor_key_id: actor?.keyId ?? null,
     actor_name: actor?.name ?? "Inturn",
+    by_org: actor?.isOfOrg ? (1 as const) : (0 as const),
     action,
     ...(typeof target === "string"
       ? { target, target_name: null }
@@ -43,8 +52,31 @@ export function auditRow(
   };
 }
 
+/** The log is bounded by refusing changes. Dropping entries instead would let an intruder flush out their own traces. */
+export async function requireRoomInAuditLog(tx: Transaction, orgId: number): Promise<void> {
+  if (!tx.actor?.isOfOrg) return;
+  const oldest = await tx.db
+    .selectFrom("audit")
+    .select("at")
+    .where("org_id", "=", orgId)
+    // A literal, since only then is the partial index used.
+    .where("by_org", "=", sql.lit(1 as const))
+    .where("at", ">", tx.now - DAY_MS)
+    .orderBy("at", "desc")
+    .offset(LIMITS.changesPerDay - 1)
+    .limit(1)
+    .executeTakeFirst();
+  if (!oldest) return;
+  throw new Problem(
+    "rate_limited",
+    `An org may make ${LIMITS.changesPerDay} changes in 24 hours. Try again at ${formatMillis(oldest.at + DAY_MS)}.`,
+  );
+}
+
 /** Notes a change in its own transaction. */
 export async function audit(tx: Transaction, ...entry: Entry): Promise<void> {
+  const [org, action] = entry;
+  if (org && !NEVER_REFUSED.has(action)) await requireRoomInAuditLog(tx, org.id);
   await tx.db
     .insertInto("audit")
     .values(auditRow(tx, ...entry))

@@ -276,6 +276,8 @@ interface Audit {
   org: string | null;
   actor_key_id: string | null;
   actor_name: string;
+  /** Whether one of the org's own keys or sessions made the change. */
+  by_org: Generated<0 | 1>;
   action: string;
   target: string;
   /** The name of a key or link, whose own row may be gone. */

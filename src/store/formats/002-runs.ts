@@ -81,6 +81,8 @@ const describeKeys: Format = async ({ runScript }) => {
     alter table keys add column maker_name text;
     alter table keys add column last_used_at bigint;
     alter table audit add column target_name text;
+    alter table audit add column by_org smallint not null default 0;
+    create index audit_of_own_changes on audit (org_id, at) where by_org = 1;
     update keys set allow_keys = 1, maker_key_id = (select actor_key_id ${made}), maker_name = (select actor_name ${made})
       where kind = 'key';
     update audit set target_name = (select name from keys where keys.public_id = audit.target)

@@ -3,7 +3,7 @@ import { LIMITS } from "../../protocol/limits.js";
 import { Problem, type ProblemData } from "../../protocol/problem.js";
 import { HEALTHY } from "../../rules/retry-policy.js";
 import type { WebhookConfig } from "../../rules/webhook-config.js";
-import { auditRow, insertAuditRows } from "../core/audit.js";
+import { auditRow, insertAuditRows, requireRoomInAuditLog } from "../core/audit.js";
 import { bulkInsert, bulkUpdate } from "../core/bulk.js";
 import { checkEncryptionKey } from "../core/encryption-key.js";
 import { isOutage } from "../core/errors.js";
@@ -135,6 +135,7 @@ export async function createWebhook(
   tx: Transaction,
   { warnings, ...webhook }: Omit<NewWebhook, "active" | "actor"> & { warnings: string[] },
 ): Promise<Webhook & { secret: string; warnings: string[] }> {
+  await requireRoomInAuditLog(tx, webhook.orgId);
   const [created] = (await createWebhooks(tx, [{ ...webhook, active: true, actor: tx.actor }])) as [Created];
   if ("problem" in created) throw Problem.from(created.problem);
   const { settings, secrets } = webhook.config;
