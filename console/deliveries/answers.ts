@@ -1,7 +1,7 @@
 import type { Attempt } from "../../src/client/index.js";
 import { forReader } from "../ui/wording.js";
 
-export type Outcome = Pick<Attempt, "ok" | "status_code" | "error">;
+export type ShownResult = Pick<Attempt, "ok" | "status_code" | "error">;
 
 const PHRASES: Record<number, string> = {
   200: "OK",
@@ -25,17 +25,17 @@ const PHRASES: Record<number, string> = {
   504: "Gateway Timeout",
 };
 
-export function isSuccess({ ok }: Outcome): boolean {
+export function isSuccess({ ok }: ShownResult): boolean {
   return ok;
 }
 
-export function summarize({ status_code, error }: Omit<Outcome, "ok">): string {
+export function summarize({ status_code, error }: Omit<ShownResult, "ok">): string {
   if (error) return forReader(error);
   return status_code === null ? "Delivered" : `${status_code} ${PHRASES[status_code] ?? ""}`.trim();
 }
 
 /** The likeliest cause of a failed attempt, and what to do about it. */
-export function advise({ status_code: status, error }: Outcome): string {
+export function advise({ status_code: status, error }: ShownResult): string {
   if (/OAuth2|`tls|client certificate/.test(error ?? "")) return "Check this webhook's sign-in settings.";
   if (/SQS|broker/.test(error ?? "")) return "Check the queue, and this webhook's credentials for it.";
   if (status === null) return "Check that the receiver is running, and that it can be reached at this URL.";

@@ -3,7 +3,7 @@ import type { Attempt, Delivery, DeliveryStatus } from "../../src/client/index.j
 import { Code } from "../ui/code.js";
 import { capitalize } from "../ui/format.js";
 import { Tag, type Tone } from "../ui/tag.js";
-import { isSuccess, type Outcome, summarize } from "./answers.js";
+import { isSuccess, type ShownResult, summarize } from "./answers.js";
 
 const TONES: Record<DeliveryStatus, Tone> = {
   pending: "info",
@@ -24,7 +24,7 @@ export function DeliveryTag({ delivery }: { delivery: Delivery }) {
   return <Tag tone={TONES[delivery.status]}>{capitalize(delivery.status)}</Tag>;
 }
 
-export function AnswerText({ answer }: { answer: Outcome }) {
+export function AnswerText({ answer }: { answer: ShownResult }) {
   return (
     <span className="toned" data-tone={isSuccess(answer) ? "good" : "bad"}>
       {summarize(answer)}

@@ -19,7 +19,7 @@ export type VisibleSettings = Omit<WebhookSettings, "retry_schedule" | "auth" | 
   retry_schedule: string[] | null;
 };
 
-export interface Target {
+export interface StoredUrl {
   url: string;
   display: string;
   authorization: string | undefined;
@@ -27,7 +27,7 @@ export interface Target {
 
 /** The part of a webhook that is stored encrypted. */
 export interface WebhookSecrets {
-  target: Target;
+  target: StoredUrl;
   headers: Record<string, string>;
   keys: SigningKeys;
   credentials?: Credentials;
@@ -38,7 +38,7 @@ export interface WebhookConfig {
   secrets: WebhookSecrets;
 }
 
-export type ConfigChanges = Partial<Omit<WebhookSettings, "url">> & { target?: Target | undefined };
+export type ConfigChanges = Partial<Omit<WebhookSettings, "url">> & { target?: StoredUrl | undefined };
 
 export const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
   events: [],
@@ -60,7 +60,7 @@ export const DEFAULT_SETTINGS: Omit<VisibleSettings, "url"> = {
   header_names: null,
 };
 
-export function defaultConfig(target: Target, key: SigningKey): WebhookConfig {
+export function defaultConfig(target: StoredUrl, key: SigningKey): WebhookConfig {
   return {
     settings: { url: originOf(target.url), ...DEFAULT_SETTINGS },
     secrets: { target, headers: {}, keys: { current: key } },

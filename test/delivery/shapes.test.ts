@@ -1,14 +1,34 @@
 import { CloudEvent, HTTP } from "cloudevents";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
+import { failingOnThrow } from "#dist/delivery/destinations/destination";
+import { requestBuilderFor } from "#dist/delivery/destinations/request-builder";
 import { FORM_TYPE } from "#dist/protocol/template";
 import { readFacts } from "#dist/receiver/event";
+import { defaultConfig } from "#dist/rules/webhook-config";
 import { addKey, addWebhook, invalid, shareServer, times } from "../api/harness.js";
 import { HOSTILE_TEMPLATES } from "../support/hostile-templates.js";
 import { startSink } from "../support/sink.js";
 import { STORES } from "../support/test-server.js";
 
 const verify = (secret: string, { text, headers }) => new Webhook(secret).verify(text, headers, { jsonParse: false });
+
+test("an attempt that is withdrawn while its template is rendered is neither sent nor a failure", async () => {
+  const config = defaultConfig({ url: "http://127.0.0.1:1/", shown: "" }, { secret: `whsec_${"A".repeat(32)}` });
+  config.settings.template = { body: '"{{ type }}"' };
+  const build = requestBuilderFor({ ...config, publicId: "wh_1", org: "default" }, "test");
+  const destination = failingOnThrow(() => ({
+    send: async (attempt) => ({ sent: `${(await build(attempt)).body}` }),
+  }))();
+  // Data of this size is rendered on a thread.
+  const event = { id: "e", type: "a", orgId: 1, createdAt: 1, apiVersion: "1", data: `"${"x".repeat(300_000)}"` };
+  let isWanted = true;
+  const attempt = { deliveries: [{ id: 1, sequence: 1, attempts: 0, event }], now: 0, isStillWanted: () => isWanted };
+  expect(await destination.send(attempt)).toEqual({ sent: '"a"' });
+  const sending = destination.send(attempt);
+  isWanted = false;
+  expect(await sending).toMatchObject({ kind: "own_trouble" });
+});
 
 describe.each(STORES)("on %s", (store) => {
   const server = shareServer(store);

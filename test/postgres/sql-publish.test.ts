@@ -83,6 +83,20 @@ describe.skipIf(!hasPostgres).concurrent("inturn.publish", () => {
     await delivered(["quick", "http", "slow", "last"]);
   });
 
+  test("a change to the webhooks takes effect after what was committed before it", async (context) => {
+    const { db, api, witness } = await setUp(context);
+    const [{ id }] = (await api.get("/v1/webhooks")).data;
+    await api.post(`/v1/webhooks/${id}/pause`);
+    await db.query("select inturn.publish('tick', to_json(n)) from generate_series(1, 5000) as n");
+    const [changed, added] = await Promise.all([
+      api.patch(`/v1/webhooks/${id}`, { events: ["other"] }),
+      api.post("/v1/webhooks", { url: witness.url, events: ["tick"] }),
+    ]);
+    await api.post("/v1/events", { type: "unwanted", data: 0 });
+    context.expect(changed.backlog).toBe(5000);
+    context.expect((await api.get(`/v1/webhooks/${added.id}/deliveries`)).data).toEqual([]);
+  });
+
   test("a commit of more than one step's worth comes whole before a later publish", async (context) => {
     const { db, api } = await setUp(context);
     await api.post(`/v1/webhooks/${(await api.get("/v1/webhooks")).data[0].id}/pause`);

@@ -1,9 +1,9 @@
 import type { Webhook, WebhookPatch } from "../../../src/client/index.js";
 
-type Connection = Pick<WebhookPatch, "auth" | "tls" | "destination">;
+type ConnectionSettings = Pick<WebhookPatch, "auth" | "tls" | "destination">;
 
 /** The fields of every type of destination, so that switching between them loses no text. */
-export function toConnectionValues({ auth, tls, destination = { type: "http" } }: Connection) {
+export function toConnectionValues({ auth, tls, destination = { type: "http" } }: ConnectionSettings) {
   const sqs = destination.type === "sqs" ? destination : undefined;
   const amqp = destination.type === "amqp" ? destination : undefined;
   return {
@@ -35,13 +35,13 @@ function toDestination(typed: ConnectionValues["destination"]): Webhook["destina
   return type === "amqp" ? { type, exchange, routing_key: routing_key.trim() || null } : { type };
 }
 
-function toTls({ cert, key, ca }: ConnectionValues["tls"]): Connection["tls"] {
+function toTls({ cert, key, ca }: ConnectionValues["tls"]): ConnectionSettings["tls"] {
   // A saved key has no field to clear, so it goes when its certificate does.
   const typed = { cert: cert.trim() || null, key: cert.trim() || key !== "[redacted]" ? key.trim() || null : null };
   return typed.cert || typed.key || ca.trim() ? { ...typed, ca: ca.trim() || null } : null;
 }
 
-export function toConnection({ auth, uses_oauth2, tls, destination }: ConnectionValues): Connection {
+export function toConnection({ auth, uses_oauth2, tls, destination }: ConnectionValues): ConnectionSettings {
   const { scope, audience } = auth;
   return {
     auth:

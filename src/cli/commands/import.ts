@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { commaList, httpUrl } from "../arguments.js";
 import { clientCommand, type WithShared, withClient } from "../connection.js";
-import type { Tally } from "../import/apply-entries.js";
+import type { ChangeCounts } from "../import/apply-entries.js";
 import type { Existing } from "../import/existing.js";
 import { placeOf, type Remark, type Source } from "../import/source.js";
 import type { ColumnOptions } from "../import/table.js";
@@ -21,7 +21,7 @@ const MOST_PROBLEMS_SHOWN = 50;
 const SCHEMAS_ENFORCED =
   "warning: Inturn refuses an event that breaks its type's schema, where Svix only showed schemas. To leave them out, run this again with --no-schemas.";
 
-function describe({ created, updated, unchanged, uncertain }: Tally): string {
+function describe({ created, updated, unchanged, uncertain }: ChangeCounts): string {
   const hidden = uncertain ? `, ${uncertain} with hidden values that only a real run compares` : "";
   return `${created} created, ${updated} updated, ${unchanged} unchanged${hidden}`;
 }

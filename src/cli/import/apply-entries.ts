@@ -16,12 +16,12 @@ import {
 import type { Entries, OrgEntry, WebhookEntry } from "./read-entries.js";
 import { type Origin, type Remark, remark } from "./source.js";
 
-export type Tally = Record<Change, number>;
+export type ChangeCounts = Record<Change, number>;
 
 export interface ImportOutcome {
-  eventTypes: Tally;
-  orgs: Tally;
-  webhooks: Tally;
+  eventTypes: ChangeCounts;
+  orgs: ChangeCounts;
+  webhooks: ChangeCounts;
   /** Each distinct warning, at the first row that caused it. */
   warnings: Remark[];
   refusals: Remark[];
@@ -35,7 +35,7 @@ const CALLS_AT_ONCE = 8;
 /** In characters, which may take three bytes each, of a body that may have about a mebibyte. */
 const GROUP_LENGTH = 250_000;
 
-const emptyTally = (): Tally => ({ created: 0, updated: 0, unchanged: 0, uncertain: 0 });
+const emptyTally = (): ChangeCounts => ({ created: 0, updated: 0, unchanged: 0, uncertain: 0 });
 
 /** As many entries in each as one call takes. */
 function inGroups<Entry extends { fields: object }>(entries: Entry[]): Entry[][] {
@@ -65,7 +65,7 @@ export async function applyEntries(
   const total = entries.eventTypes.length + entries.orgs.length + entries.webhooks.length;
   let done = 0;
 
-  function record(origin: Origin, tally: Tally, imported: Imported): void {
+  function record(origin: Origin, tally: ChangeCounts, imported: Imported): void {
     if (++done % LIMITS.importItems === 0) showProgress(plural(done, "row"), done / total);
     if ("refusal" in imported) return void outcome.refusals.push(remark(origin, imported.refusal));
     tally[imported.change]++;
@@ -87,7 +87,11 @@ export async function applyEntries(
     }
   }
 
-  const applyEach = <Entry extends Origin>(list: Entry[], tally: Tally, apply: (entry: Entry) => Promise<Imported>) =>
+  const applyEach = <Entry extends Origin>(
+    list: Entry[],
+    tally: ChangeCounts,
+    apply: (entry: Entry) => Promise<Imported>,
+  ) =>
     forEachAtOnce(list, CALLS_AT_ONCE, (entry) =>
       unlessStopped(async () => {
         const imported = await apply(entry).catch((error) => {

@@ -22,6 +22,8 @@ export interface OutgoingAttempt {
   now: number;
   /** Sent as the header of that name. */
   traceparent?: string | undefined;
+  /** For a destination that has had to wait before sending: a pause or a lost lease may have come meanwhile. */
+  isStillWanted?(): boolean;
 }
 
 /**
@@ -49,7 +51,8 @@ export function failingOnThrow(open: OpenDestination): OpenDestination {
           return await destination.send(attempt);
         } catch (error) {
           const reason = (error instanceof Error ? error.message : String(error)).slice(0, LONGEST_REASON);
-          return unanswered("failed", `The request could not be built: ${reason}`);
+          const kind = attempt.isStillWanted?.() === false ? "own_trouble" : "failed";
+          return unanswered(kind, `The request could not be built: ${reason}`);
         }
       },
     };

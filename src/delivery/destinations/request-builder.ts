@@ -32,6 +32,7 @@ function signedRequestBuilder(
     const [{ event }] = attempt.deliveries;
     const rendered = await renderFairly({ template, event: payload === "thin" ? { ...event, data: "{}" } : event });
     if ("error" in rendered) throw new Error(rendered.error);
+    if (attempt.isStillWanted?.() === false) throw new Error("It was withdrawn while its template was rendered.");
     return seal(attempt, rendered.body);
   };
 }

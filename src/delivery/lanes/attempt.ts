@@ -51,7 +51,7 @@ export async function makeAttempt(
   { store, budgets, clock }: AttemptContext,
   plan: AttemptPlan,
 ): Promise<FinishedAttempt | undefined> {
-  const { webhookId, ordering } = plan;
+  const { webhookId, ordering, isStillWanted } = plan;
   const { orgId, version } = plan.config;
   let { deliveries } = plan;
   const demand = {
@@ -62,11 +62,12 @@ export async function makeAttempt(
   const turn = budgets.acquire(demand);
   if (turn) await plan.waitFor(turn);
   try {
-    if (deliveries.some(lacksData) && plan.isStillWanted()) deliveries = await withData(store, deliveries);
-    if (deliveries.some(lacksData) || !plan.isStillWanted()) return undefined;
+    if (deliveries.some(lacksData) && isStillWanted()) deliveries = await withData(store, deliveries);
+    if (deliveries.some(lacksData) || !isStillWanted()) return undefined;
 
     const at = clock.now();
-    const result = await plan.destination.send({ deliveries, ordering, test: false, now: at });
+    const result = await plan.destination.send({ deliveries, ordering, test: false, now: at, isStillWanted });
+    if (result.kind === "own_trouble" && !isStillWanted()) return undefined;
     if (result.kind === "own_trouble") throw new Error(result.error ?? "An attempt could not be made.");
     return {
       orgId,

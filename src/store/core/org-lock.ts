@@ -50,12 +50,17 @@ export async function lockOrgsEvenIfBehind(tx: Transaction, ids: Iterable<number
 /** Also waits its turn behind a fan-out that is under way, so that no change reaches back to accepted events. */
 export async function lockOrgs(tx: Transaction, ids: Iterable<number>): Promise<Map<number, LockedOrg>> {
   const orgs = await lockOrgsEvenIfBehind(tx, ids);
-  refuseOrgsBehind(orgs, (org) => org.fan_out_from !== null);
+  refuseOrgsBehind(orgs.values(), (org) => org.fan_out_from !== null);
   return orgs;
 }
 
-export function refuseOrgsBehind(orgs: Map<number, LockedOrg>, isBehind: (org: LockedOrg) => boolean): void {
-  const behind = [...orgs.values()].filter(isBehind).map((org) => org.id);
+/** Sets a call aside until its orgs' SQL publishes that were committed before it have joined their order. */
+export function waitForOutboxes(tx: Transaction, orgs: Iterable<LockedOrg>): void {
+  refuseOrgsBehind(orgs, (org) => org.has_outbox === 1 && !tx.drainedOrgs.includes(org.id));
+}
+
+function refuseOrgsBehind(orgs: Iterable<LockedOrg>, isBehind: (org: LockedOrg) => boolean): void {
+  const behind = [...orgs].filter(isBehind).map((org) => org.id);
   if (behind.length > 0) throw new OrgsNotReady("behind", behind);
 }
 

@@ -1,9 +1,8 @@
 import { STEP_WEIGHT } from "../core/operation.js";
-import { lockOrgs } from "../core/org-lock.js";
+import { lockOrgs, waitForOutboxes } from "../core/org-lock.js";
 import type { Transaction } from "../core/transaction.js";
 import { readQueueCounters } from "../rows/queue-counters.js";
 import { Admission, insertPublishKeys, type PublishRequest, type Verdict } from "./admission.js";
-import { waitForOutboxes } from "./outbox.js";
 import { storeEvents } from "./store-events.js";
 
 /** The webhooks that were subscribed to these events when their orgs were last locked, as far as a step fans out. */
@@ -39,7 +38,7 @@ export async function append(tx: Transaction, requests: PublishRequest[]): Promi
     lockOrgs(tx, orgIds),
     readQueueCounters(tx, likelyWebhooks(tx, requests)),
   ]);
-  waitForOutboxes(tx, orgs);
+  waitForOutboxes(tx, orgs.values());
 
   const admission = await Admission.prepare(tx, orgs, requests);
   const verdicts = requests.map((request) => admission.judge(request));

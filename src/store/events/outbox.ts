@@ -3,7 +3,7 @@ import { normalizeTraceparent } from "../../protocol/traceparent.js";
 import type { EventDraft } from "../../rules/event-identity.js";
 import { bulkDelete, bulkUpdate } from "../core/bulk.js";
 import { BYTES_PER_STEP, ROWS_PER_STEP } from "../core/operation.js";
-import { type LockedOrg, refuseOrgsBehind } from "../core/org-lock.js";
+import type { LockedOrg } from "../core/org-lock.js";
 import { takeFitting } from "../core/paging.js";
 import type { Row } from "../core/tables.js";
 import { addWeight, type Transaction } from "../core/transaction.js";
@@ -29,11 +29,6 @@ function toDraft(tx: Transaction, row: Row<"outbox">): EventDraft {
     traceparent: normalizeTraceparent(row.traceparent),
     checked: tx.catalog.outboxChecks.get(row.org_id)?.get(row.id),
   };
-}
-
-/** Sets a call aside until its orgs' SQL publishes that were committed before it have joined their order. */
-export function waitForOutboxes(tx: Transaction, orgs: Map<number, LockedOrg>): void {
-  refuseOrgsBehind(orgs, (org) => org.has_outbox === 1 && !tx.drainedOrgs.includes(org.id));
 }
 
 /** Whether an org has more to do. A promise says so once a thread has checked the next rows against their schema. */

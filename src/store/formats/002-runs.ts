@@ -1,4 +1,4 @@
-// Format 2. It is not released yet, and freezes when it is. `core/tables.ts` says what the columns mean.
+// Format 2, of release 0.2.0. `core/tables.ts` says what the columns mean.
 
 import { CompiledQuery, sql } from "kysely";
 import { addHealth } from "./002-health.js";

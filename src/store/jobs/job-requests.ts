@@ -1,9 +1,8 @@
 import type { Job } from "../../protocol/api/common.js";
 import type { Recovery } from "../../protocol/api/recovery.js";
 import { audit } from "../core/audit.js";
-import { type LockedOrg, lockOrg, lockOrgs } from "../core/org-lock.js";
+import { type LockedOrg, lockOrg, lockOrgs, waitForOutboxes } from "../core/org-lock.js";
 import type { Transaction } from "../core/transaction.js";
-import { waitForOutboxes } from "../events/outbox.js";
 import { lockWebhook, type WebhookRef } from "../rows/webhook-rows.js";
 import { type JobState, startJob } from "./jobs.js";
 import type { Outage } from "./recovery.js";
@@ -65,7 +64,7 @@ export async function startErasure(
   { orgId, ...subject }: { orgId: number } & Pick<JobState<"erasure">, "eventIds" | "object">,
 ): Promise<Job> {
   const org = await lockOrg(tx, orgId);
-  waitForOutboxes(tx, new Map([[orgId, org]]));
+  waitForOutboxes(tx, [org]);
   const job = await startJob(tx, org, "erasure", { ...subject, after: 0, through: org.clock });
   await audit(tx, org, "erasure.created", job.id);
   return job;

@@ -21,7 +21,7 @@ const STATE_COLUMNS = [
 export type Queue = Row<"queues">;
 
 const saveDeliveries = bulkUpdate("deliveries", ["webhook_id", "id"], [...STATE_COLUMNS]);
-const insertDeliveries = bulkInsert("deliveries", ["webhook_id", "id", "sequence", "event_at", ...STATE_COLUMNS]);
+const restoreDeliveries = bulkInsert("deliveries", ["webhook_id", "id", "sequence", "event_at", ...STATE_COLUMNS]);
 const saveRuns = bulkUpdate("delivery_runs", ["webhook_id", "last_id"], ["entries"]);
 
 const QUEUE_COLUMNS = [
@@ -161,7 +161,7 @@ function takeOutOfRuns(deliveries: StoredDelivery[]) {
     entries: packEntries(unpackRun(run).filter(({ id }) => !ids.has(id))),
   }));
   return [
-    insertDeliveries(deliveries),
+    restoreDeliveries(deliveries),
     saveRuns(runs.filter((run) => run.entries !== "")),
     deleteRuns(runs.filter((run) => run.entries === "")),
   ];

@@ -8,7 +8,7 @@ import { signatureHeaderNames } from "../../protocol/wire.js";
 import { DEFAULT_HEADER_PREFIX } from "../../protocol/wire-settings.js";
 import { parseStoredSettings, type VisibleSettings, type WebhookSecrets } from "../../rules/webhook-config.js";
 import { showCredentials } from "../../rules/webhook-credentials.js";
-import { lockOrg } from "../core/org-lock.js";
+import { lockOrg, waitForOutboxes } from "../core/org-lock.js";
 import { isIn, type Transaction } from "../core/transaction.js";
 import { attentionAt } from "./attention.js";
 import type { Queue } from "./queue-changes.js";
@@ -50,6 +50,7 @@ export async function requireWebhook(tx: Transaction, { orgId, id }: WebhookRef)
 
 export async function lockWebhook(tx: Transaction, ref: WebhookRef) {
   const org = await lockOrg(tx, ref.orgId);
+  waitForOutboxes(tx, [org]);
   return { org, ...(await requireWebhook(tx, ref)) };
 }
 export type LockedWebhook = Awaited<ReturnType<typeof lockWebhook>>;

@@ -7,7 +7,7 @@ import { auditRow, insertAuditRows, requireRoomInAuditLog } from "../core/audit.
 import { bulkInsert, bulkUpdate } from "../core/bulk.js";
 import { checkEncryptionKey } from "../core/encryption-key.js";
 import { isOutage } from "../core/errors.js";
-import { lockOrgs, orgDeleted } from "../core/org-lock.js";
+import { lockOrgs, orgDeleted, waitForOutboxes } from "../core/org-lock.js";
 import { newPublicId } from "../core/public-id.js";
 import { type Actor, freshVersion, isIn, pairIsIn, type Transaction } from "../core/transaction.js";
 import { patternWarnings } from "../events/catalog.js";
@@ -63,6 +63,7 @@ function asRefusal(error: unknown): Problem {
 export async function createWebhooks(tx: Transaction, webhooks: NewWebhook[]): Promise<Created[]> {
   const orgIds = [...new Set(webhooks.map(({ orgId }) => orgId))];
   const orgs = await lockOrgs(tx, orgIds);
+  waitForOutboxes(tx, orgs.values());
   await checkEncryptionKey(tx.db, tx.cipher);
   const counted = await tx.db
     .selectFrom("webhooks")
