@@ -45,6 +45,13 @@ export const BARE_LOOP: Contender = {
   openStorage: openFolder,
 };
 
+export const UNDICI_LOOP: Contender = {
+  ...BARE_LOOP,
+  name: "undici",
+  label: "undici loop",
+  args: built("undici-loop"),
+};
+
 export const CONTENDERS: Contender[] = [
   SQLITE,
   POSTGRES,

@@ -1,6 +1,6 @@
 import type { Scenario } from "../trial.js";
 import * as comparison from "./comparison.js";
-import { filtersAndSchemas, oauth2, perObjectOrder, templates } from "./controls.js";
+import { filtersAndSchemas, oauth2, perObjectOrder, templates, tracing } from "./controls.js";
 import { backlogMemory, cpuAtRest, diskUse, largeEventMemory } from "./footprint.js";
 import { importing } from "./importing.js";
 import { publishInterfaces } from "./interfaces.js";
@@ -22,6 +22,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
   },
   variants: {
     "a-orgs": comparison.workloadAAcrossOrgs,
+    "fan-out": comparison.wideFanOut,
     "b-tls": comparison.workloadBOverTls,
     "b-slow": comparison.workloadBSlowSink,
     "b-200b": comparison.workloadBSmall,
@@ -47,6 +48,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     stuck: stuckObject,
     filters: filtersAndSchemas,
     templates,
+    tracing,
     oauth2,
     import: importing,
     interfaces: publishInterfaces,

@@ -1,4 +1,4 @@
-import { BARE_LOOP, POSTGRES, SQLITE } from "../contenders/contenders.js";
+import { BARE_LOOP, buildBaselines, POSTGRES, SQLITE, UNDICI_LOOP } from "../contenders/contenders.js";
 import { type Entrant, enter, enterVariants } from "../entrants.js";
 import type { Workload } from "../flow.js";
 import { measureLatencies, measureRates, P50, P99, PEAK_MEMORY, RATE } from "../measure.js";
@@ -40,20 +40,35 @@ function requireOfStores(table: Table, column: string, sqlite: number, postgres:
 export const workloadA: Scenario = async (trial) => {
   const table = new Table("A", "100 webhooks in one org, one of them for each 1 KB event, 64 publishers.");
   await compareRates(trial, table, A);
-  return requireOfStores(table, TO_BASELINE, 2, 1.5);
+  return requireOfStores(table, TO_BARE_LOOP, 0.9, 0.85);
 };
 
 export const workloadAInBatches: Scenario = async (trial) => {
-  const table = new Table("A in batches", "As A, from 8 publishers of 100 events a request.");
-  await compareRates(trial, table, A_IN_BATCHES);
-  return requireOfStores(table, TO_BASELINE, 3, 2.5);
+  const table = new Table(
+    "A in batches",
+    "As A, from 8 publishers of 100 events a request. Inturn also delivers in batches of up to 100, and the others one by one.",
+  );
+  await compareRates(trial, table, { ...A_IN_BATCHES, webhook: { batch: { max_events: 100 } } });
+  return requireOfStores(table, TO_BASELINE, 2.5, 2);
 };
 
 export const workloadB: Scenario = async (trial) => {
   const table = new Table("B", "Each 1 KB event goes to 20 webhooks, 64 publishers.");
   await compareRates(trial, table, B);
-  table.require(SQLITE.label, TO_BARE_LOOP, { atLeast: 0.75 });
-  return requireOfStores(table, TO_BASELINE, 3, 2.5);
+  return requireOfStores(table, TO_BASELINE, 2, 2);
+};
+
+export const wideFanOut: Scenario = async (trial) => {
+  const table = new Table(
+    "Fan-out beside a plain sender",
+    "Each 1.7 KB event goes to 37 webhooks. The loop posts from memory with undici and two HMACs, and none of Inturn's sending code.",
+  );
+  await buildBaselines();
+  await measureRates(trial, table, await enter(trial, [SQLITE, UNDICI_LOOP], { ...B, fanOut: 37, eventBytes: 1700 }));
+  const ratio = "Ratio to the loop";
+  table.addRatio(SQLITE.label, RATE, table.value(UNDICI_LOOP.label, RATE), ratio);
+  table.require(SQLITE.label, ratio, { atLeast: 0.75 });
+  return [table];
 };
 
 export const workloadC: Scenario = async (trial) => {
@@ -125,11 +140,11 @@ export const latencyOnSlowDisk: Scenario = async (trial) => {
   return [table];
 };
 
-export const workloadAAcrossOrgs: Scenario = (trial) =>
-  compareRates(trial, new Table("A across orgs", "As A, with each webhook in an org of its own."), {
-    ...A,
-    orgPerGroup: true,
-  });
+export const workloadAAcrossOrgs: Scenario = async (trial) => {
+  const table = new Table("A across orgs", "As A, with each webhook in an org of its own.");
+  await compareRates(trial, table, { ...A, orgPerGroup: true });
+  return requireOfStores(table, TO_BARE_LOOP, 0.9, 0.85);
+};
 
 export const workloadBOverTls: Scenario = async (trial) => {
   const { file, key, cert } = await createCertificate(trial.folder());

@@ -6,7 +6,7 @@ import { compareWithTwins, enter, enterVariants } from "../entrants.js";
 import type { Workload } from "../flow.js";
 import { measureRates, RATE } from "../measure.js";
 import { Table } from "../report/table.js";
-import type { Scenario } from "../trial.js";
+import type { Scenario, Trial } from "../trial.js";
 import { A, B, ONE_WEBHOOK } from "../workloads.js";
 
 export const perObjectOrder: Scenario = async (trial) => {
@@ -62,13 +62,31 @@ export const templates: Scenario = async (trial) => {
   return [table];
 };
 
+/** Starts a server that gives one answer to everything, and gives its URL. */
+async function answering(trial: Trial, body: string) {
+  const server = createServer((request, response) => request.resume().on("end", () => response.end(body)));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  trial.atEnd(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+export const tracing: Scenario = async (trial) => {
+  const table = new Table("B with tracing", "One attempt in a hundred is sampled, and exported over OTLP.");
+  const plain = await enter(trial, trial.stores, B);
+  const traced = await enterVariants(trial, "with tracing", B, {
+    OTEL_EXPORTER_OTLP_ENDPOINT: await answering(trial, ""),
+    OTEL_TRACES_SAMPLER: "traceidratio",
+    OTEL_TRACES_SAMPLER_ARG: "0.01",
+  });
+  await measureRates(trial, table, [...plain, ...traced]);
+  compareWithTwins(table, traced, RATE, "Ratio to none", { atLeast: 0.8 });
+  return [table];
+};
+
 export const oauth2: Scenario = async (trial) => {
   const table = new Table("B with OAuth2", "Each webhook sends a bearer token of 900 characters, which lasts an hour.");
   const token = JSON.stringify({ access_token: "t".repeat(900), token_type: "Bearer", expires_in: 3600 });
-  const issuer = createServer((_request, response) => response.end(token));
-  await once(issuer.listen(0, "127.0.0.1"), "listening");
-  trial.atEnd(() => issuer.close().closeAllConnections());
-  const token_url = `http://127.0.0.1:${(issuer.address() as AddressInfo).port}/token`;
+  const token_url = `${await answering(trial, token)}/token`;
   const auth = { type: "oauth2", token_url, client_id: "bench", client_secret: "bench" };
   const plain = await enter(trial, trial.stores, B);
   const signedIn = await enterVariants(trial, "with OAuth2", { ...B, webhook: { auth } });

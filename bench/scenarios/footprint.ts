@@ -1,6 +1,7 @@
 // Memory and disk. These do not depend on a quiet machine, so each is taken once and the stores run side by side.
 import { setTimeout as sleep } from "node:timers/promises";
 import { together } from "../concurrency.js";
+import { SQLITE } from "../contenders/contenders.js";
 import type { Server } from "../contenders/server.js";
 import { enter } from "../entrants.js";
 import { Flow } from "../flow.js";
@@ -107,7 +108,7 @@ export const diskUse: Scenario = async (trial) => {
     const after = await bytesStored(flow.server);
     const ofEvents = between - before;
     table.add(row, { "Bytes per event": ofEvents / events, [perDelivery]: (after - between - ofEvents) / expected });
-    table.require(row, perDelivery, { atMost: 150 });
+    table.require(row, perDelivery, { atMost: flow.server.contender === SQLITE ? 100 : 150 });
   });
   return [table];
 };

@@ -28,7 +28,7 @@ export const longReader: Scenario = async (trial) => {
   const releases = await together(held, async ({ flow }) => flow.server.storage.holdSnapshot?.());
   await together(held, (entrant) => keepPublishing(entrant, seconds));
   await measureRates(trial, table, [...plain, ...held]);
-  compareWithTwins(table, held, RATE, "Ratio to no reader");
+  compareWithTwins(table, held, RATE, "Ratio to no reader", { atLeast: 0.8 });
 
   for (const entrant of held) await addLeftovers(table, entrant, "held");
   for (const release of releases) await release?.();

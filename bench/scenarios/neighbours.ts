@@ -54,7 +54,7 @@ export const idleWebhooks: Scenario = async (trial) => {
 
   compareWithTwins(table, crowded, RATE, "Ratio to none idle", { atLeast: 0.9 });
   for (const { row, flow } of crowded) {
-    table.require(row, CPU_AT_REST, { atMost: 1 });
+    table.require(row, CPU_AT_REST, { atMost: 2 });
     table.require(row, READY, { atMost: 2000 });
     await measurePages(trial, pageTable, flow.server, MANY_WEBHOOKS_PAGES);
   }

@@ -124,7 +124,8 @@ export const stored =
       }
       await server.stop();
     });
-    for (const table of [tableA, tableB]) compareWithTwins(table, full, RATE, "Ratio to empty", { atLeast: 0.8 });
+    compareWithTwins(tableA, full, RATE, "Ratio to empty", { atLeast: 0.85 });
+    compareWithTwins(tableB, full, RATE, "Ratio to empty", { atLeast: 0.8 });
     for (const { row } of full) tableA.require(row, DELETED, { atLeast: 1 });
 
     for (const { server, start, pages } of stores) {

@@ -1,41 +1,5 @@
-// The limit for an ordered sender: one loop per webhook that signs and posts from memory, and stores nothing.
-import { serve } from "./front.js";
-import { deliver, type Job, register } from "./sender.js";
+// The limit for an ordered sender that signs and posts as Inturn does.
+import { serveFromMemory } from "./loops.js";
+import { deliver, register } from "./sender.js";
 
-interface Loop {
-  waiting: Job[];
-  paused: boolean;
-  running: boolean;
-}
-
-const loops = new Map<string, Loop>();
-
-async function run(loop: Loop) {
-  loop.running = true;
-  while (!loop.paused && loop.waiting.length > 0) {
-    for (const job of loop.waiting.splice(0)) await deliver(job);
-  }
-  loop.running = false;
-}
-
-function change(webhookId: string, edit: (loop: Loop) => void) {
-  const loop = loops.get(webhookId);
-  if (!loop) throw new Error(`Webhook ${webhookId} is not registered.`);
-  edit(loop);
-  if (!loop.running) void run(loop);
-}
-
-await serve({
-  register(webhook) {
-    register(webhook);
-    loops.set(webhook.id, { waiting: [], paused: false, running: false });
-  },
-  enqueue(jobs) {
-    for (const job of jobs) change(job.webhookId, (loop) => loop.waiting.push(job));
-  },
-  setPaused(webhookId, paused) {
-    change(webhookId, (loop) => {
-      loop.paused = paused;
-    });
-  },
-});
+await serveFromMemory(register, deliver);
