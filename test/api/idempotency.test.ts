@@ -36,6 +36,8 @@ const POSTS: Record<string, [object, object?]> = {
   redeliver: [{}],
   skipDelivery: [{}],
   replay: [{ since: "2020-01-01" }, { since: "2020-01-02" }],
+  backfill: [{ since: "2020-01-01" }, { since: "2020-01-02" }],
+  createRecovery: [{ since: "2020-01-01" }, { since: "2020-01-02" }],
   createKey: [
     { name: "a", role: "viewer", scopes: ["events:read"] },
     { name: "b", role: "viewer", scopes: ["events:read"] },
@@ -46,8 +48,10 @@ const POSTS: Record<string, [object, object?]> = {
 
 test("every POST has a row, or a reason to have none", () => {
   const posts = Object.keys(operations).filter((name) => operations[name].method === "POST");
-  // The first has its own test below. The second needs an event that SQL publishing has rejected.
-  expect(posts.sort()).toEqual([...Object.keys(POSTS), "createConsoleSession", "retryRejectedEvent"].sort());
+  // The first has its own test below. The second needs an event that SQL publishing has rejected. The third
+  // changes nothing.
+  const others = ["createConsoleSession", "retryRejectedEvent", "previewTemplate"];
+  expect(posts.sort()).toEqual([...Object.keys(POSTS), ...others].sort());
 });
 
 describe.each(STORES)("on %s", (store) => {

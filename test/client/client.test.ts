@@ -78,6 +78,9 @@ it("has a call for every operation, which the server accepts", async () => {
   await session.console.endSession();
   await client.console.endSessionsOf("nobody");
   await client.deliveries.search();
+  expect(await client.webhooks.backfill(id, { since: "2020-01-01" })).toMatchObject({ status: "done", processed: 0 });
+  expect(await client.recoveries.create({ since: "2020-01-01", dry_run: true })).toMatchObject({ dry_run: true });
+  expect((await client.usage.list()).data).toContainEqual(expect.objectContaining({ org: uid }));
   await client.webhooks.delete(id);
   expect((await client.imports.createMissing({ orgs: [{ uid, name: uid }] })).orgs).toMatchObject([
     { status: "exists" },

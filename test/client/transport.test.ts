@@ -118,8 +118,6 @@ describe("what it refuses to send", () => {
   it("takes as JSON text one whole value, in the place of data", async () => {
     expect(() => jsonText('1,"org":"other"')).toThrow(SyntaxError);
     const nested = { type: "a.b", data: { inner: jsonText("1") } };
-    await expect(createClient({ url: "http://127.0.0.1" }).events.publish(nested)).rejects.toThrow(
-      "whole of an event's",
-    );
+    await expect(createClient({ url: "http://127.0.0.1" }).events.publish(nested)).rejects.toThrow("whole of a `data`");
   });
 });
