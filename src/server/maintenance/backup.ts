@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { Cipher } from "../../store/core/cipher.js";
 import { withDatabase } from "../../store/maintenance/exclusive.js";
 import { finishRestore } from "../../store/maintenance/restore.js";
-import { writeSnapshot } from "../../store/maintenance/snapshot.js";
+import { writeLiveSnapshot, writeSnapshot } from "../../store/maintenance/snapshot.js";
 import type { StoreLocation } from "../../store/store.js";
 import { flush, pathsIn, prepareFolder, requireDatabaseFile, requireEncryptionKey } from "../data-folder.js";
 import type { Settings } from "../settings.js";
@@ -16,13 +16,12 @@ export interface Restored {
   replaced?: string | undefined;
 }
 
-/** `to` appears whole or not at all. `prepare` may change the copy before that. */
-async function copyDatabase<Result>(from: string, to: string, prepare: (draft: string) => Promise<Result>) {
+/** `to` appears whole or not at all. `fill` is given an empty draft of it. */
+async function writeWhole<Result>(to: string, fill: (draft: string) => Promise<Result>) {
   const draft = `${to}.${randomBytes(4).toString("hex")}.partial`;
   try {
     writeFileSync(draft, "", { mode: 0o600, flag: "wx" });
-    writeSnapshot(from, draft);
-    const result = await prepare(draft);
+    const result = await fill(draft);
     flush(draft);
     renameSync(draft, to);
     flush(dirname(to));
@@ -38,7 +37,8 @@ export async function backUp({ databaseUrl, dataDir }: Settings, file: string): 
   }
   if (existsSync(file)) throw new Error(`${file} exists already. Name a new file.`);
   if (!existsSync(dirname(file))) throw new Error(`The folder ${dirname(file)} does not exist. Create it first.`);
-  await copyDatabase(requireDatabaseFile(dataDir), file, async () => {});
+  const database = requireDatabaseFile(dataDir);
+  await writeWhole(file, (draft) => writeLiveSnapshot(database, draft));
 }
 
 function skipAheadIn(location: StoreLocation, settings: Settings): Promise<number> {
@@ -67,10 +67,10 @@ export async function restore(settings: Settings, file: string): Promise<Restore
   prepareFolder(dataDir);
   const { database, moved } = pathsIn(dataDir);
   return withFolderLocked(dataDir, async () => {
-    const restored = await copyDatabase(file, database, async (sqliteFile) => ({
-      skippedSequences: await skipAheadIn({ sqliteFile }, settings),
-      replaced: setAside(database),
-    }));
+    const restored = await writeWhole(database, async (sqliteFile) => {
+      await writeSnapshot(file, sqliteFile);
+      return { skippedSequences: await skipAheadIn({ sqliteFile }, settings), replaced: setAside(database) };
+    });
     rmSync(moved, { force: true });
     return restored;
   });

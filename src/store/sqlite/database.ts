@@ -19,6 +19,8 @@ const textOf = readTexts({
     `(select * from ${table} where ${HOT_KEYS[table]} in (select value from json_each(?))) as ${table}`,
 });
 
+/** A checkpoint writes a page once however often it has changed, so under a heavy load they are rare. */
+export const CHECKPOINT_FRAMES = 10_000;
 const BUSY_TIMEOUT_MS = 10_000;
 /** So few rows between two rests show a light load, at which it matters most that no publish waits long. */
 const FEW_ROWS = 40;
@@ -45,8 +47,7 @@ export class SqliteDatabase {
       this.native.pragma("synchronous = full");
       // Without this, macOS counts a commit as written while it is only in the drive's cache.
       this.native.pragma("fullfsync = on");
-      // A checkpoint writes a page once however often it has changed, so under a heavy load they are rare.
-      this.native.pragma("wal_autocheckpoint = 10000");
+      this.native.pragma(`wal_autocheckpoint = ${CHECKPOINT_FRAMES}`);
       // Gives back the space that the log took while a long reader held it open.
       this.native.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
       this.native.pragma("temp_store = memory");
