@@ -2,9 +2,10 @@ import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { buildBaselines, CONTENDERS } from "./contenders/contenders.js";
+import { buildBaselines, CONTENDERS, pathFromRoot } from "./contenders/contenders.js";
 import { describeHardware } from "./report/hardware.js";
 import { formatTable, formatTargets } from "./report/markdown.js";
+import { saveSection } from "./report/results-file.js";
 import type { Table } from "./report/table.js";
 import { GROUPS } from "./scenarios/catalog.js";
 import { type Options, Trial } from "./trial.js";
@@ -42,11 +43,14 @@ const command = new Command("npm run bench --")
     3,
   )
   .option("--scale <factor>", "multiplies every size and duration", positive, 1)
+  .addOption(
+    new Option("--save", "also put the tables into bench/RESULTS.md").conflicts(["contenders", "scale", "profile"]),
+  )
   .option("--json <file>", "also write every round's figures here", typedPath)
   .option("--profile <folder>", "have each server write a CPU profile here", typedPath)
   .addHelpText("after", `\nGroups and their scenarios:\n${listing.join("\n")}`)
   .parse();
-const options = command.opts<Options & { json?: string }>();
+const options = command.opts<Options & { json?: string; save?: boolean }>();
 
 const catalog = Object.entries(GROUPS).flatMap(([group, members]) =>
   Object.entries(members).map(([name, run]) => ({ group, name, run })),
@@ -83,7 +87,8 @@ const hardware = describeHardware(trial.folder());
 await trial.end();
 const scaleNote =
   options.scale === 1 ? "" : ` Sizes are scaled by ${options.scale}, so the verdicts are only indications.`;
-console.log(`Measured on ${hardware}. Rounds for each median: ${options.rounds}.${scaleNote}\n`);
+const conditions = `Measured on ${hardware}. Rounds for each median: ${options.rounds}.${scaleNote}\n`;
+console.log(conditions);
 
 const results: { scenario: string; seconds: number; tables: Table[]; failure?: string }[] = [];
 for (const { name, run } of new Set(scenarios)) {
@@ -99,10 +104,15 @@ for (const { name, run } of new Set(scenarios)) {
   if (aborted) break;
   const seconds = Math.round((performance.now() - startedAt) / 1000);
   results.push({ scenario: name, seconds, ...outcome });
-  for (const table of outcome.tables) console.log(formatTable(table, `npm run bench -- ${name}`));
+  const tables = outcome.tables.map((table) => formatTable(table, `npm run bench -- ${name}`));
+  for (const table of tables) console.log(table);
   if ("failure" in outcome) {
     console.log(`### ${name} failed\n\n${outcome.failure}\n`);
     process.exitCode = 1;
+  } else if (options.save) {
+    const order = catalog.map((scenario) => scenario.name);
+    const parts = [...tables, formatTargets(outcome.tables), conditions].filter(Boolean);
+    saveSection(pathFromRoot("bench/RESULTS.md"), order, name, parts.join("\n"));
   }
   trial.log(`took ${seconds} s`);
   if (options.json) writeFileSync(options.json, JSON.stringify({ hardware, scale: options.scale, results }, null, 2));

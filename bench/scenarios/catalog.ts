@@ -1,4 +1,5 @@
 import type { Scenario } from "../trial.js";
+import { backupUnderLoad } from "./backup.js";
 import * as comparison from "./comparison.js";
 import { filtersAndSchemas, oauth2, perObjectOrder, templates, tracing } from "./controls.js";
 import { backlogMemory, cpuAtRest, diskUse, largeEventMemory } from "./footprint.js";
@@ -41,6 +42,7 @@ export const GROUPS: Record<string, Record<string, Scenario>> = {
     hanging: hangingWebhooks,
     "long-reader": longReader,
     "long-run": longRun,
+    backup: backupUnderLoad,
   },
   footprint: { backlog: backlogMemory, "large-events": largeEventMemory, disk: diskUse, rest: cpuAtRest },
   features: {
