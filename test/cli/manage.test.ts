@@ -147,5 +147,20 @@ it("keeps the keys and console links of an org to that org", async () => {
   const link = new URL((await json("console")).url);
   const { token } = await server.client.console.createSession(link.hash.replace("#link=", ""));
   const me = await fetch(`${server.url}/v1/me`, { headers: { authorization: `Bearer ${token}` } });
-  expect(await me.json()).toMatchObject({ role: "admin", org: { uid } });
+  expect(await me.json()).toMatchObject({ role: "admin", org: { uid }, allow_keys: false });
+});
+
+it("gives a key its expiry and a link its options, and ends a person's sessions", async () => {
+  const { json } = await cliForNewOrg(server);
+  const key = await json("keys", "create", "--expires", "90d");
+  expect((Date.parse(key.expires_at) - Date.parse(key.created_at)) / 86_400_000).toBeCloseTo(90, 1);
+
+  const link = await json("console", "--name", "support", "--allow-keys", "--theme", "dark");
+  const fields = new URLSearchParams(new URL(link.url).hash.slice(1));
+  expect(fields.get("theme")).toBe("dark");
+  const { token } = await server.client.console.createSession(fields.get("link"));
+  const me = () => fetch(`${server.url}/v1/me`, { headers: { authorization: `Bearer ${token}` } });
+  expect(await (await me()).json()).toMatchObject({ name: "support", allow_keys: true });
+  await json("console", "--end", "support");
+  expect((await me()).status).toBe(401);
 });

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { button, link, sees } from "./browser.js";
-import type { Stage } from "./stage.js";
+import { listen, type Stage } from "./stage.js";
 
 export function onCallTests(stage: Stage) {
   test("holes show, and enabling and a recovery close them", async () => {
@@ -44,6 +44,25 @@ export function onCallTests(stage: Stage) {
       .getByRole("row", { name: /^\d{4}-\d\d-\d\d \d \d$/ })
       .first()
       .waitFor();
+  });
+
+  test("a delivery whose receiver has yet to answer shows as being sent", async () => {
+    const org = await stage.newOrg("In flight");
+    const page = await stage.openPage();
+    await page.goto(await org.link());
+    await sees(page, "Overview");
+    const unanswered = [];
+    const slow = await listen((_, response) => unanswered.push(response));
+    onTestFinished(slow.close);
+    await org.api.webhooks.create({ url: slow.url, events: ["*"] });
+    await org.api.events.publish({ type: "order.placed", data: 1 });
+    await expect.poll(() => unanswered.length).toBe(1);
+
+    await link(page, "Deliveries").click();
+    await page.getByRole("row", { name: /Being sent order\.placed/ }).waitFor();
+    unanswered[0].end();
+    await page.reload();
+    await page.getByRole("row", { name: /Succeeded order\.placed/ }).waitFor();
   });
 
   test("a webhook that is healthy but behind says how long it needs, and what would help", async () => {

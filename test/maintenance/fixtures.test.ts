@@ -36,6 +36,14 @@ describe.each(STORES)("on %s", (store) => {
     expect(logs.filter((line) => line.level === "error")).toEqual([]);
   });
 
+  test("a key of format 1 takes its maker from the audit log", async () => {
+    const settings = await UNPACK[store]("update audit set actor_name = 'deploy script' where action = 'key.created'");
+    const { api } = await startTestServer(store, { ...settings, clock: new FakeClock() });
+    expect((await api.get("/v1/keys", { org: "acme" })).data).toMatchObject([
+      { name: "reader", created_by: { name: "deploy script" }, last_used_at: null },
+    ]);
+  });
+
   test("an org that format 1 deleted leaves the totals", async () => {
     const today = Date.now() - (Date.now() % 86_400_000);
     const settings = await UNPACK[store](`
