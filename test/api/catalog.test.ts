@@ -117,11 +117,11 @@ describe.each(STORES)("on %s", (store) => {
     const [greedy, other] = [await server.newOrg(), await server.newOrg()];
     for (let batch = 0; batch <= LIMITS.learnedTypes / 1000; batch++) {
       await greedy.post("/v1/events/batch", {
-        events: times(1000, (at) => ({ type: `many.${batch}.${at}`, data: 1 })),
+        events: times(1000, (at) => ({ type: `learned.${batch}.${at}`, data: 1 })),
       });
     }
     await other.post("/v1/events", { type: "order.paid", data: 1 });
-    expect(await namesIn(greedy, "many.")).toHaveLength(LIMITS.learnedTypes);
+    expect(await namesIn(greedy, "learned.")).toHaveLength(LIMITS.learnedTypes);
     expect(await namesIn(other, "order.")).toEqual(["order.paid"]);
     expect((await addWebhook(other, { events: ["order.*"] })).warnings).toEqual([]);
   });

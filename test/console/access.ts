@@ -93,7 +93,9 @@ export function accessTests(stage: Stage) {
       "Overview",
       "Webhooks",
       "Events",
+      "Deliveries",
       "Catalog",
+      "Usage",
     ]);
     await link(page, "Webhooks").click();
     await page.getByRole("row", { name: /127\.0\.0\.1:\d+ Orders/ }).waitFor();

@@ -50,7 +50,7 @@ export function screenTests(stage: Stage) {
       ["/keys?", MARKUP],
       ["/admin-addresses?", "Save addresses"],
       ["/audit-log?", "Secret rotated"],
-      ["/orgs?", MARKUP],
+      ["/orgs?search=injected&", MARKUP],
     ];
   });
 

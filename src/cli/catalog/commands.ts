@@ -1,15 +1,14 @@
 import { type Command, Option } from "commander";
 import type { CatalogEntry, Client, JsonText } from "../../client/index.js";
-import { DELIVERY_FORMATS } from "../../protocol/api/wire-formats.js";
 import { declarationText } from "../../protocol/declaration.js";
 import { LIMITS } from "../../protocol/limits.js";
+import { WIRE_FORMATS } from "../../protocol/wire-settings.js";
 import { jsonAsWritten } from "../arguments.js";
 import { confirm, yesOption } from "../confirm.js";
 import { type WithShared, withClient } from "../connection.js";
 import { type Columns, type OutputOptions, printList, printOutcome, printPaced, printRecord } from "../output.js";
 import { plural, print } from "../terminal.js";
 import { readCatalogFile } from "./catalog-file.js";
-import { envelopeOf } from "./envelope.js";
 import { catalogAsMarkdown } from "./markdown.js";
 import { catalogAsOpenApi } from "./openapi.js";
 import { catalogAsTypeScript } from "./typescript.js";
@@ -19,7 +18,7 @@ const WRITERS = { openapi: catalogAsOpenApi, markdown: catalogAsMarkdown, typesc
 interface TypesOptions extends OutputOptions {
   format?: keyof typeof WRITERS;
   title: string;
-  wireFormat: keyof typeof DELIVERY_FORMATS;
+  wireFormat: (typeof WIRE_FORMATS)[number];
   push?: string;
 }
 
@@ -50,6 +49,8 @@ async function printOrPush(client: Client, options: TypesOptions): Promise<void>
   if (!options.format) return printList(listed, { columns, toJson, empty: "No event types yet." }, options);
   const catalog: CatalogEntry[] = [];
   for await (const entry of listed) catalog.push(entry);
+  // Its schemas take long to load, and every other command would wait for them.
+  const { envelopeOf } = await import("./envelope.js");
   const text = WRITERS[options.format](catalog, options.title, envelopeOf(options.wireFormat));
   // Printing escapes control characters, and tabs are common in descriptions.
   for (const line of text.replaceAll("\t", "    ").split(/\r?\n/)) await printPaced(line);
@@ -63,7 +64,7 @@ export function addCatalogCommands(events: Command): void {
     .option("--title <text>", "the document's title", "Webhook events")
     .addOption(
       new Option("--wire-format <format>", "the format of the deliveries that the document describes")
-        .choices(Object.keys(DELIVERY_FORMATS))
+        .choices(WIRE_FORMATS)
         .default("standard"),
     )
     .addOption(new Option("--push <file>", "declare all its types or none; - is standard input").conflicts("format"))
