@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import {
   flagOf,
@@ -9,6 +8,7 @@ import {
   settingsFromEnvironment,
   variableOf,
 } from "../../server/setting-names.js";
+import { limitHeapGrowth } from "../heap-growth.js";
 import { print } from "../terminal.js";
 
 /** Read by other commands, so they are no typos. */
@@ -37,8 +37,7 @@ function refusePasswords(flags: SettingOptions): void {
 
 async function serve(flags: SettingOptions): Promise<void> {
   refusePasswords(flags);
-  // On a machine with much memory V8 lets garbage grow to three times what is in use before it collects.
-  setFlagsFromString("--heap-growing-percent=30");
+  limitHeapGrowth();
   // Further signals are ignored: `npm start` passes on a Ctrl-C that the terminal has sent here too.
   const signalled = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
   const { createInturn } = await import("../../server/index.js");
