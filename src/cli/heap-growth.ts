@@ -1,17 +1,18 @@
 import { PerformanceObserver } from "node:perf_hooks";
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { setFlagsFromString } from "node:v8";
 
-const GARBAGE_BYTES = 48 * 1024 * 1024;
-const PERCENT = { least: 30, most: 120 };
+/** The share falls by one per cent for each megabyte that the process comes closer to this. */
+const TIGHT_MEGABYTES = 260;
+const PERCENT = { least: 10, most: 120 };
 
 /**
- * V8 makes a full collection once the heap has grown by a share of what is in use. Its own share, up to 300 %, wastes
- * much memory on a large heap, and a low one costs a small heap two collections a second. So the share follows the size.
+ * V8 makes a full collection once a heap has grown by a share of what is in use. Its own share, up to 300 %, wastes much
+ * memory under large events, and a low one costs a small heap two collections a second. So it follows the memory in use.
  */
 export function limitHeapGrowth(): void {
   const adjust = () => {
-    const fitting = Math.round((100 * GARBAGE_BYTES) / getHeapStatistics().used_heap_size);
-    setFlagsFromString(`--heap-growing-percent=${Math.max(PERCENT.least, Math.min(PERCENT.most, fitting))}`);
+    const room = TIGHT_MEGABYTES - Math.round(process.memoryUsage.rss() / 2 ** 20);
+    setFlagsFromString(`--heap-growing-percent=${Math.max(PERCENT.least, Math.min(PERCENT.most, room))}`);
   };
   adjust();
   new PerformanceObserver(adjust).observe({ type: "gc" });

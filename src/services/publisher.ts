@@ -10,7 +10,6 @@ import { isOutage } from "../store/core/errors.js";
 import type { PublishRequest, Receipt } from "../store/events/admission.js";
 import { checkDrafts } from "../store/events/schema-threads.js";
 import type { Store } from "../store/store.js";
-import { HandOffs } from "./hand-offs.js";
 import type { KeyAndOrgCache } from "./key-and-org-cache.js";
 
 /** For the events that wait for the store. One org can have two full batches waiting, and never takes all of it. */
@@ -22,7 +21,6 @@ const FAILURE_LASTS_MS = 2000;
 /** Takes publishes to the store, where those that wait together share a commit, and hands their deliveries to lanes. */
 export class Publisher {
   readonly #memory = new FairPool(WAITING_BYTES);
-  readonly #handOffs = new HandOffs();
   readonly #storing = new Set<Promise<unknown>>();
   #failedAt = Number.NEGATIVE_INFINITY;
 
@@ -65,9 +63,7 @@ export class Publisher {
     const storing = this.#store(request);
     this.#storing.add(storing);
     try {
-      const receipts = await storing;
-      this.#handOffs.add(bytes, () => this.#handOff(request.events, receipts));
-      return receipts.map(({ id, type, createdAt }) => ({ id, type, created_at: formatMicros(createdAt) }));
+      return await storing;
     } catch (error) {
       if (isOutage(error)) this.#failedAt = performance.now();
       throw error;
@@ -77,11 +73,12 @@ export class Publisher {
     }
   }
 
-  async #store(request: PublishRequest): Promise<Receipt[]> {
+  async #store(request: PublishRequest): Promise<Published[]> {
     const verdict = await this.store.run("append", request);
     this.#failedAt = Number.NEGATIVE_INFINITY;
     if ("problem" in verdict) throw Problem.from(verdict.problem);
-    if ("receipts" in verdict) return verdict.receipts;
+    if ("receipts" in verdict)
+      return verdict.receipts.map((receipt, at) => this.#handOff(request.events[at] as EventDraft, receipt));
     // Slow schema checks are made between two tries, where they hold up nobody else. All are made at once, since each
     // further try sends the whole request to the store again.
     for (const type of new Set([verdict.unchecked, ...request.events.map((event) => event.type)])) {
@@ -91,14 +88,14 @@ export class Publisher {
     return this.#store(request);
   }
 
-  #handOff(drafts: EventDraft[], receipts: Receipt[]): void {
-    for (const [at, { id, type, createdAt, placements }] of receipts.entries()) {
-      if (!placements?.length) continue;
-      const { orgId, objectType, objectId, data, traceparent, apiVersion = this.apiVersion } = drafts[at] as EventDraft;
+  #handOff(draft: EventDraft, { id, type, createdAt, placements }: Receipt): Published {
+    if (placements?.length) {
+      const { orgId, objectType, objectId, data, traceparent, apiVersion = this.apiVersion } = draft;
       this.dispatcher.offer(
         { id, type, createdAt, orgId, apiVersion, objectType, objectId, data, traceparent },
         placements,
       );
     }
+    return { id, type, created_at: formatMicros(createdAt) };
   }
 }

@@ -63,6 +63,8 @@ export async function makeAttempt(
   if (turn) await plan.waitFor(turn);
   try {
     if (deliveries.some(lacksData) && isStillWanted()) deliveries = await withData(store, deliveries);
+    const start = budgets.starts.acquire(orgId, demand.size);
+    if (start) await start;
     if (deliveries.some(lacksData) || !isStillWanted()) return undefined;
 
     const at = clock.now();

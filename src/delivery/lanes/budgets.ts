@@ -1,10 +1,12 @@
 import { FairPool } from "../../fairness/fair-pool.js";
 import type { WireEvent } from "../../protocol/wire.js";
+import { StartLimit } from "./start-limit.js";
 
 const MIB = 1024 * 1024;
 const BUFFER_BYTES = 24 * MIB;
 const LANE_BUFFER_BYTES = MIB;
-const LARGE_BODY_BYTES = 24 * MIB;
+/** An attempt holds its data twice: as text, and in the signed body. */
+const LARGE_BODY_BYTES = 12 * MIB;
 const READS_AT_ONCE = { all: 16, perOrg: 4 };
 
 /** An attempt with at most this much data never waits for memory. */
@@ -38,9 +40,10 @@ function limitsOf(capacity: number, amountFor: Limit["amountFor"]): Limit[] {
   ];
 }
 
-/** The limits that all lanes share: on sockets, on memory, and on reads of the store. */
+/** The limits that all lanes share: on sockets, memory, reads of the store and the event loop's time. */
 export class Budgets {
   readonly reads = new FairPool(READS_AT_ONCE.all, READS_AT_ONCE.perOrg);
+  readonly starts = new StartLimit();
   lanes = 0;
   /** The bytes of what waits in lanes. An event counts once, however many lanes hold it. */
   #buffered = 0;

@@ -66,10 +66,12 @@ async function findByStatus(
   before: number,
   count: number,
 ): Promise<Keys> {
-  const ids = (await rowsWithStatus(tx, queue, status, before, count)).map(({ id }) => id);
-  if (status === undefined || status === "succeeded")
-    ids.push(...(await listRunIds(tx, queue.webhook_id, before, "desc", count)));
-  const newest = ids.sort((a, b) => b - a).slice(0, count);
+  const mayBeInRuns = status === undefined || status === "succeeded";
+  const [rows, inRuns] = await Promise.all([
+    rowsWithStatus(tx, queue, status, before, count),
+    mayBeInRuns ? listRunIds(tx, queue.webhook_id, before, "desc", count) : [],
+  ]);
+  const newest = [...rows.map(({ id }) => id), ...inRuns].sort((a, b) => b - a).slice(0, count);
   return { keys: newest.map((id) => [queue.webhook_id, id]), rest: newest[count - 1] };
 }
 
@@ -107,8 +109,10 @@ async function findCandidates(
 
 export async function listDeliveries(tx: Transaction, query: DeliveryQuery): Promise<Page<Delivery>> {
   const { queue } = await requireWebhook(tx, query);
-  const lowest = await firstDeliveryIdFrom(tx, queue.org_id, query.since);
-  const beyond = await firstDeliveryIdFrom(tx, queue.org_id, query.until);
+  const [lowest, beyond] = await Promise.all([
+    firstDeliveryIdFrom(tx, queue.org_id, query.since),
+    firstDeliveryIdFrom(tx, queue.org_id, query.until),
+  ]);
   // Above `beyond`, only a backfilled delivery can be of an event before `until`.
   const skipLater = (before: number) => Math.min(before, Math.max(beyond, aboveBackfilled(queue, before)));
   return fillPage(tx, query, {

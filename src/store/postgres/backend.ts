@@ -16,7 +16,7 @@ const SLOTS_OF_KIND = {
   // An org's writes need its lock, so a second at once could only wait.
   write: { slots: 4, slotsPerOrg: 1 },
   lookup: { slots: 4, slotsPerOrg: 2 },
-  query: { slots: 4, slotsPerOrg: 1 },
+  query: { slots: 4, slotsPerOrg: 2 },
 };
 
 function beginFor({ kind, excludesWriters }: Traits<unknown>): string {

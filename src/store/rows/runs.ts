@@ -101,17 +101,16 @@ export async function listRunIds(
   count: number,
 ): Promise<number[]> {
   const isUp = direction === "asc";
-  const runs = await tx.db
+  const beyond = tx.db
     .selectFrom("delivery_runs")
     .selectAll()
     .where("webhook_id", "=", webhookId)
     .where("last_id", isUp ? ">" : "<", from)
     .orderBy("last_id", direction)
-    .limit(count)
-    .execute();
-  if (!isUp) runs.unshift(...(await findRuns(tx, [[webhookId, from]])));
+    .limit(count);
+  const runs = await Promise.all([isUp ? [] : findRuns(tx, [[webhookId, from]]), beyond.execute()]);
   const ids: number[] = [];
-  for (const run of runs) {
+  for (const run of runs.flat()) {
     if (ids.length >= count) break;
     const own = unpackRun(run).map(({ id }) => id);
     ids.push(...(isUp ? own.filter((id) => id > from) : own.filter((id) => id < from).reverse()));

@@ -35,6 +35,8 @@ export class Scheduler {
   readonly #setAside = new Map<number, WaitingCall[]>();
   /** The orgs that have a call of `catchUp` waiting or running. */
   readonly #catchingUp = new Set<number>();
+  /** The locked orgs that are due to be tried again. */
+  readonly #pausing = new Set<number>();
   readonly #stepsOfOrg = new Map<number, number>();
   readonly #running = new Set<Promise<void>>();
   #arrivals = 0;
@@ -193,14 +195,22 @@ export class Scheduler {
       ),
     );
     if (reason === "behind") void this.#catchUp(org);
-    else setTimeout(() => this.#bringBack(org), Math.min(waitedMs * LOCKED_PAUSE.part, LOCKED_PAUSE.longestMs));
+    else this.#bringBackAfter(org, Math.min(waitedMs * LOCKED_PAUSE.part, LOCKED_PAUSE.longestMs));
   }
 
-  #bringBack(org: number): WaitingCall[] {
+  #bringBackAfter(org: number, ms: number): void {
+    if (this.#pausing.has(org)) return;
+    this.#pausing.add(org);
+    setTimeout(() => {
+      this.#pausing.delete(org);
+      this.#bringBack(org);
+    }, ms);
+  }
+
+  #bringBack(org: number): void {
     const calls = this.#isClosed ? [] : (this.#setAside.get(org) ?? []);
     if (calls.length > 0) this.#setAside.delete(org);
     this.#keepApart(calls);
-    return calls;
   }
 
   /** Finishes an org's fan-out and takes in its SQL publishes, step by step in its own turns. */
