@@ -4,11 +4,13 @@ import { LIMITS } from "../protocol/limits.js";
 import { Problem } from "../protocol/problem.js";
 
 /** An answer stays in memory until its caller has taken it, so an org's reads go only a few at a time. */
-const READS_PER_ORG = 2;
+const READS_PER_ORG = 3;
 const UNSENT_BYTES = 16 * LIMITS.pageBytes;
 /** An answer this small is soon in the system's hands. */
 const UNCOUNTED_BYTES = 64 * 1024;
 const STALLED_MS = 30_000;
+/** Of counted answers, for all orgs together. The system takes megabytes for a caller who never reads them. */
+const BYTES_PER_MS = (12 * 1024 * 1024) / 1000;
 
 /** Runs an action once the answer is sent or its caller has gone, which may be the case already. */
 export function whenClosed(response: ServerResponse, action: () => void): void {
@@ -32,7 +34,10 @@ export class OpenCalls {
   /** Oldest first. */
   readonly #unsent = new Map<ServerResponse, number>();
   #unsentBytes = 0;
-  readonly #cutOff = new WeakSet<ServerResponse>();
+  /** When the counted answers so far will have had their time, by `performance.now()`. */
+  #paidAt = 0;
+  /** Until when a read keeps its org's turn, though it has been answered. */
+  readonly #heldUntil = new WeakMap<ServerResponse, number>();
 
   admit(orgId: number, response: ServerResponse): void {
     const count = this.#countOfOrg.get(orgId) ?? 0;
@@ -54,13 +59,18 @@ export class OpenCalls {
   async takeTurnToRead(orgId: number, response: ServerResponse, signal: AbortSignal): Promise<void> {
     await this.#reads.acquire(orgId, 1, signal);
     const release = () => this.#reads.release(orgId, 1);
-    // An org whose answer was cut off waits out the time that it had, or it would only ask for the next one sooner.
-    whenClosed(response, () => (this.#cutOff.has(response) ? setTimeout(release, STALLED_MS).unref() : release()));
+    whenClosed(response, () => {
+      const restMs = (this.#heldUntil.get(response) ?? 0) - performance.now();
+      if (restMs > 0) setTimeout(release, restMs).unref();
+      else release();
+    });
   }
 
-  /** Callers that leave large answers untaken lose them: after a while, or sooner if memory runs short. */
+  /** Large answers are paced. Callers that leave them untaken lose them: after a while, or sooner if memory runs short. */
   countAnswer(response: ServerResponse, bytes: number): void {
     if (bytes <= UNCOUNTED_BYTES) return;
+    this.#paidAt = Math.max(this.#paidAt, performance.now()) + bytes / BYTES_PER_MS;
+    this.#heldUntil.set(response, this.#paidAt);
     this.#unsent.set(response, bytes);
     this.#unsentBytes += bytes;
     const timer = setTimeout(() => response.destroy(), STALLED_MS);
@@ -71,7 +81,8 @@ export class OpenCalls {
     for (const oldest of this.#unsent.keys()) {
       if (this.#unsentBytes <= UNSENT_BYTES) break;
       this.#forget(oldest);
-      this.#cutOff.add(oldest);
+      // Its org waits out the time that it had, or it would only ask for the next one sooner.
+      this.#heldUntil.set(oldest, performance.now() + STALLED_MS);
       oldest.destroy();
     }
   }

@@ -22,7 +22,7 @@ export const LIMITS = {
   declarationsPerCall: 1000,
   schemaCheckSeconds: 3,
   pageItems: 1000,
-  pageBytes: 2 * MIB,
+  pageBytes: MIB,
   requestsPerSecond: 100,
   waitingCalls: 64,
   openJobs: 20,

@@ -77,8 +77,7 @@ export class Publisher {
     const verdict = await this.store.run("append", request);
     this.#failedAt = Number.NEGATIVE_INFINITY;
     if ("problem" in verdict) throw Problem.from(verdict.problem);
-    if ("receipts" in verdict)
-      return verdict.receipts.map((receipt, at) => this.#handOff(request.events[at] as EventDraft, receipt));
+    if ("receipts" in verdict) return verdict.receipts.map((receipt, at) => this.#handOff(request, at, receipt));
     // Slow schema checks are made between two tries, where they hold up nobody else. All are made at once, since each
     // further try sends the whole request to the store again.
     for (const type of new Set([verdict.unchecked, ...request.events.map((event) => event.type)])) {
@@ -88,12 +87,13 @@ export class Publisher {
     return this.#store(request);
   }
 
-  #handOff(draft: EventDraft, { id, type, createdAt, placements }: Receipt): Published {
+  #handOff({ events, batch }: PublishRequest, at: number, { id, type, createdAt, placements }: Receipt): Published {
     if (placements?.length) {
-      const { orgId, objectType, objectId, data, traceparent, apiVersion = this.apiVersion } = draft;
+      const { orgId, objectType, objectId, data, traceparent, apiVersion = this.apiVersion } = events[at] as EventDraft;
       this.dispatcher.offer(
         { id, type, createdAt, orgId, apiVersion, objectType, objectId, data, traceparent },
         placements,
+        batch !== undefined,
       );
     }
     return { id, type, created_at: formatMicros(createdAt) };

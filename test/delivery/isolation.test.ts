@@ -2,7 +2,11 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { pipeline } from "node:stream";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { StartLimit } from "#dist/delivery/lanes/start-limit";
 import { startSink } from "../support/sink.js";
 import { STORES, startTestServer } from "../support/test-server.js";
 import { ascending, heldReply, MINUTE, range, sequences, shareEngine } from "./engine-support.js";
@@ -29,13 +33,28 @@ describe.each(STORES)("on %s", (store) => {
     const greedy = await createHook({}, () => held.reply);
     await Promise.all(range(29).map(() => greedy.api.post("/v1/webhooks", { url: greedy.sink.url, events: ["*"] })));
     await greedy.publish(large);
-    await greedy.sink.take(15);
+    await greedy.sink.take(7);
     const other = await createHook();
     await other.publish(large);
     await other.sink.next();
     expect(greedy.sink.received.length).toBeLessThan(30);
     held.give(204);
-    await greedy.sink.take(15);
+    await greedy.sink.take(23);
+  });
+
+  test("an event that waits in a lane does not keep the batch that it came in", async () => {
+    setFlagsFromString("--expose-gc");
+    const heapInUse = () => runInNewContext("gc()") ?? getHeapStatistics().used_heap_size;
+    const held = heldReply();
+    const hook = await createHook({ events: ["small"] }, () => held.reply);
+    await hook.publish([{ type: "small" }]);
+    await hook.sink.next();
+    const before = heapInUse();
+    const unwanted = { type: "unwanted", data: "x".repeat(900_000) };
+    for (const _ of range(20)) await hook.publish([unwanted, unwanted, { type: "small", data: "y".repeat(100) }]);
+    expect(heapInUse() - before).toBeLessThan(15_000_000);
+    held.give(204);
+    expect(sequences(await hook.sink.take(20))).toEqual(range(21).slice(1));
   });
 
   test.each(["strict", "per_object", "none"])("in ordering %s, events up to 1 MiB arrive whole", async (ordering) => {
@@ -75,4 +94,16 @@ describe.each(STORES)("on %s", (store) => {
     expect(refusals).toBe(3);
     expect(logs.some((line) => line.level === "error")).toBe(true);
   });
+});
+
+test("an org's attempts start a few at a time, so another org's need not wait for them all", async () => {
+  const limit = new StartLimit();
+  const started: number[] = [];
+  const start = async (orgId: number) => {
+    await limit.acquire(orgId, 1000);
+    started.push(orgId);
+  };
+  await Promise.all([...range(1000).map(() => start(1)), nextTurn().then(() => start(2))]);
+  expect(started).toHaveLength(1001);
+  expect(started.indexOf(2)).toBeLessThan(10);
 });

@@ -3,7 +3,7 @@ import type { WireEvent } from "../../protocol/wire.js";
 import type { Member, Membership } from "../../store/backend.js";
 import { slotOf } from "../../store/core/slots.js";
 import type { Changes, Placement } from "../../store/core/transaction.js";
-import { Budgets } from "./budgets.js";
+import { Budgets, SMALL_DATA_BYTES } from "./budgets.js";
 import { Lane, type LaneContext } from "./lane.js";
 import { Recorder } from "./recorder.js";
 
@@ -62,9 +62,13 @@ export class Dispatcher implements Member {
     await (orgId === undefined ? Promise.race([flushed, sleep(SETTLE_ALL_MS, undefined, { ref: false })]) : flushed);
   }
 
-  /** Hands a committed event to its lanes, which spares them a read of the store. */
-  offer(event: WireEvent, placements: readonly Placement[]): void {
-    const size = event.data.length;
+  /**
+   * Hands a committed event to its lanes, which spares them a read of the store. Data that `isExcerpt` of a larger text
+   * would keep all of that in memory, so it is copied or, if large, left to be read when it is sent.
+   */
+  offer(given: WireEvent, placements: readonly Placement[], isExcerpt = false): void {
+    const size = given.data.length;
+    const event = isExcerpt ? { ...given, data: size > SMALL_DATA_BYTES ? "" : structuredClone(given.data) } : given;
     for (const { webhookId, deliveryId: id, sequence, previous } of placements) {
       this.#laneOf(webhookId)?.offer(
         { id, position: id, sequence, attempts: 0, queueKey: null, size, event },

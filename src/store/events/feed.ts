@@ -20,7 +20,7 @@ import { requireWebhook } from "../rows/webhook-rows.js";
 import { compareKeys, readCandidates, type Stretch } from "./feed-index.js";
 
 /** A page ends, however short, once it has passed over this many events. */
-const MOST_PASSED_OVER = 4000;
+const MOST_PASSED_OVER = 1000;
 const LAST_ORG = 2 ** 31 - 1;
 
 export interface FeedQuery extends PageQuery {
