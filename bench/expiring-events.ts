@@ -4,7 +4,6 @@ import type { Trial } from "./trial.js";
 import { A } from "./workloads.js";
 
 const WORKLOAD = { ...A, family: "expiring", groups: 10, eventBytes: 200, batch: 100, publishers: 1 };
-const PER_SECOND = 5000;
 const MARKER_STEP_MS = 100;
 
 interface FeedEvent {
@@ -22,10 +21,10 @@ export async function firstEventSince(server: Server, millis: number) {
  * Stores delivered events at a steady pace, so that retention can later delete them at that pace, as on a server in
  * long use. They must be the store's first.
  */
-export async function seedExpiringEvents(trial: Trial, server: Server, seconds: number) {
+export async function seedExpiringEvents(trial: Trial, server: Server, seconds: number, perSecond: number) {
   const flow = await Flow.open(trial, server, WORKLOAD);
   const startedAt = Date.now();
-  const { count } = await flow.run(seconds * PER_SECOND, PER_SECOND);
+  const { count } = await flow.run(seconds * perSecond, perSecond);
   const endedAt = Date.now();
 
   const markers: FeedEvent[] = [];

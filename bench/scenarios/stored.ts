@@ -3,7 +3,7 @@ import type { Server } from "../contenders/server.js";
 import { compareWithTwins, type Entrant, enter, enterVariants } from "../entrants.js";
 import { firstEventSince, seedExpiringEvents } from "../expiring-events.js";
 import { Flow } from "../flow.js";
-import { RATE, timeRun, warmUp } from "../measure.js";
+import { RATE, RUN_SECONDS, timeRun, warmUp } from "../measure.js";
 import { measurePages } from "../pages.js";
 import { formatNumber } from "../report/markdown.js";
 import { Table } from "../report/table.js";
@@ -66,9 +66,9 @@ function pagesOf(webhook: string, event: string, middle: string) {
 }
 
 /** A full store runs only in its own turns, as its retention would otherwise slow the empty one beside it. */
-async function prepareFull(trial: Trial, server: Server, size: number) {
+async function prepareFull(trial: Trial, server: Server, size: number, perSecond: number) {
   const seconds = (trial.options.rounds + 1) * TURN_SECONDS * Math.max(0.5, trial.options.scale);
-  const { retention, countDeleted } = await seedExpiringEvents(trial, server, seconds);
+  const { retention, countDeleted } = await seedExpiringEvents(trial, server, seconds, perSecond);
   const pages = await seed(trial, server, size);
   await server.stop();
   return { server, pages, countDeleted, start: () => server.start({ INTURN_RETENTION: retention() }) };
@@ -80,7 +80,7 @@ export const stored =
     const size = trial.scaled(fullSize);
     const title = `${formatNumber(size)} stored events`;
     const note =
-      "The stored events have 200 bytes, are in the measured org, and one in ten has a delivery. Retention runs.";
+      "The stored events have 200 bytes, are in the measured org, and one in ten has a delivery. Events expire as fast as the empty store takes them in A.";
     const [tableA, tableB] = [new Table(`A with ${title}`, note), new Table(`B with ${title}`, note)];
     const pageTable = new Table(
       `Pages with ${title}`,
@@ -106,7 +106,10 @@ export const stored =
       for (const { entrant } of runs) counts.set(countKey(entrant), await warmUp(trial, entrant));
       await server.stop();
     }
-    const stores = await together(full, ({ flow }) => prepareFull(trial, flow.server, size));
+    const stores = await together(full, (entrant) => {
+      const perSecond = (counts.get(countKey(entrant)) ?? 0) / (RUN_SECONDS * trial.options.scale);
+      return prepareFull(trial, entrant.flow.server, size, perSecond);
+    });
 
     await trial.takeTurns(entrants, async ({ server, runs }) => {
       const store = stores.find((candidate) => candidate.server === server);

@@ -15,7 +15,7 @@ import type { QuietReport } from "../neighbours/quiet-org.js";
 import type { Noise } from "../neighbours/scene.js";
 import { startPostgres } from "../postgres.js";
 
-const NOISES: Record<string, Noise> = { ...publishing, ...calls, ...computing };
+const NOISES: Record<string, Noise> = { none: async () => async () => {}, ...publishing, ...calls, ...computing };
 
 const MOST_RESIDENT_MB = 300;
 const MOST_P99_MS = 250;
@@ -80,5 +80,5 @@ export const neighbours: Drill = async (run) => {
     over.push(...(await endure(run, name, cluster.url)));
   }
   assert(over.length === 0, `Over the limit: ${over.join("; ")}.`);
-  return `${names.length} kinds of noisy org left the quiet one under ${MOST_P99_MS} ms.`;
+  return `${names.length} scenes left the quiet org under ${MOST_P99_MS} ms.`;
 };

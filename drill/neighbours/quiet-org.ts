@@ -9,6 +9,7 @@ import { apiAt } from "../../test/support/api.js";
 import { until } from "../drill.js";
 
 const TICK_MS = 25;
+const WARM_UP_TICKS = 240;
 const LARGE_DATA = "x".repeat(1_000_000);
 /** More than one step of a job skips. */
 const SKIPPED_BACKLOG = 600;
@@ -74,8 +75,9 @@ async function act(tick: number) {
   await Promise.all(calls);
 }
 
-// Untimed, since a first call loads code and starts threads.
-for (const tick of [0, 10, 20]) await act(tick);
+// Untimed, since a new server is slow until it has started its threads, opened its connections and compiled its code.
+for (let tick = 0; tick < WARM_UP_TICKS; tick += 4) await Promise.all([0, 1, 2, 3].map((more) => act(tick + more)));
+await skips;
 await until("the first deliveries", () => sentAt.size === 0);
 times.clear();
 
