@@ -278,7 +278,7 @@ export async function recordIfLeased(tx: Transaction, recordings: Recording[]): 
   await tx.write([deleteRedeliveries(attempts.flatMap(({ redeliveryId: id }) => (id === undefined ? [] : [{ id }])))]);
   // An extra attempt that was asked for of a retrying delivery is needless once the retry itself has succeeded.
   const retried = retrying.filter(({ status }) => status === STATUS.succeeded);
-  if (retried.length > 0) await cancelRedeliveries(tx, retried.map(keyOfDelivery));
+  await cancelRedeliveries(tx, retried.map(keyOfDelivery));
   await publishNotices(tx, orgs, notices);
   return [];
 }

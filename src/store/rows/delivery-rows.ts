@@ -52,6 +52,7 @@ export async function readLeadingDeliveries(tx: Transaction, keys: readonly Deli
 
 /** Withdraws the extra attempts that were asked for of these deliveries. */
 export async function cancelRedeliveries(tx: Transaction, keys: readonly DeliveryKey[]): Promise<void> {
+  if (keys.length === 0) return;
   await tx.db
     .deleteFrom("redeliveries")
     .where(pairIsIn(tx, "redeliveries", ["webhook_id", "delivery_id"], keys))
