@@ -9,11 +9,13 @@ import { type WithShared, withClient } from "../connection.js";
 import { type Columns, type OutputOptions, printList, printOutcome, printPaced, printRecord } from "../output.js";
 import { plural, print } from "../terminal.js";
 import { readCatalogFile } from "./catalog-file.js";
-import { catalogAsMarkdown } from "./markdown.js";
-import { catalogAsOpenApi } from "./openapi.js";
-import { catalogAsTypeScript } from "./typescript.js";
 
-const WRITERS = { openapi: catalogAsOpenApi, markdown: catalogAsMarkdown, typescript: catalogAsTypeScript };
+// The documents need the API's schemas, which take long to load. Every other command would wait for them.
+const WRITERS = {
+  openapi: async () => (await import("./openapi.js")).catalogAsOpenApi,
+  markdown: async () => (await import("./markdown.js")).catalogAsMarkdown,
+  typescript: async () => (await import("./typescript.js")).catalogAsTypeScript,
+};
 
 interface TypesOptions extends OutputOptions {
   format?: keyof typeof WRITERS;
@@ -49,9 +51,8 @@ async function printOrPush(client: Client, options: TypesOptions): Promise<void>
   if (!options.format) return printList(listed, { columns, toJson, empty: "No event types yet." }, options);
   const catalog: CatalogEntry[] = [];
   for await (const entry of listed) catalog.push(entry);
-  // Its schemas take long to load, and every other command would wait for them.
-  const { envelopeOf } = await import("./envelope.js");
-  const text = WRITERS[options.format](catalog, options.title, envelopeOf(options.wireFormat));
+  const [write, { envelopeOf }] = await Promise.all([WRITERS[options.format](), import("./envelope.js")]);
+  const text = write(catalog, options.title, envelopeOf(options.wireFormat));
   // Printing escapes control characters, and tabs are common in descriptions.
   for (const line of text.replaceAll("\t", "    ").split(/\r?\n/)) await printPaced(line);
 }

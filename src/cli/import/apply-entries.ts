@@ -35,7 +35,7 @@ const CALLS_AT_ONCE = 8;
 /** In characters, which may take three bytes each, of a body that may have about a mebibyte. */
 const GROUP_LENGTH = 250_000;
 
-const emptyTally = (): ChangeCounts => ({ created: 0, updated: 0, unchanged: 0, uncertain: 0 });
+const noChanges = (): ChangeCounts => ({ created: 0, updated: 0, unchanged: 0, uncertain: 0 });
 
 /** As many entries in each as one call takes. */
 function inGroups<Entry extends { fields: object }>(entries: Entry[]): Entry[][] {
@@ -59,8 +59,8 @@ export async function applyEntries(
   existing: Existing,
   { signal, ...mode }: ImportMode & { signal: AbortSignal },
 ): Promise<ImportOutcome> {
-  const tallies = { eventTypes: emptyTally(), orgs: emptyTally(), webhooks: emptyTally() };
-  const outcome: ImportOutcome = { ...tallies, warnings: [], refusals: [] };
+  const counts = { eventTypes: noChanges(), orgs: noChanges(), webhooks: noChanges() };
+  const outcome: ImportOutcome = { ...counts, warnings: [], refusals: [] };
   const warned = new Set<string>();
   const total = entries.eventTypes.length + entries.orgs.length + entries.webhooks.length;
   let done = 0;
