@@ -66,9 +66,11 @@ describe("dev", () => {
 
   it("gives up on an event that the app refuses while it takes others, and says so", async () => {
     const app = await localHttp(({ body }, response) => response.writeHead(body.includes("a.bad") ? 500 : 204).end());
-    const dev = await startDev(userProject(), app.url);
+    // Both at once: until the app has taken the second, `dev` keeps putting the first back.
+    const cwd = userProject({ "events.jsonl": '{"type":"a.bad","data":1}\n{"type":"a.good","data":1}\n' });
+    const dev = await startDev(cwd, app.url);
     await dev.run("webhooks", "update", "dev", "--retry-schedule", "5ms");
-    for (const type of ["a.bad", "a.good"]) await dev.run("send", type, "1");
+    await dev.run("send", "events.jsonl");
     await dev.prints(/a\.good {2}204/);
     await dev.prints(/a\.bad {2}500 \(gave up\)/);
   });
