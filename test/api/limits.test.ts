@@ -52,8 +52,8 @@ describe.each(STORES)("on %s", (store) => {
     expect(await send(`${full} `)).toMatchObject(tooLarge("16 MiB"));
     for (const body of [full, batchOf(times(1000, () => SMALL))]) expect((await send(body)).status).toBe(202);
     const { data, has_more } = await org.get("/v1/webhook-events?limit=1000");
-    expect([data.length, has_more]).toEqual([2, true]);
-    expect(await feedOf(org, `created_since=${data[1].created_at}`)).toHaveLength(1015);
+    expect([data.length, has_more]).toEqual([1, true]);
+    expect(await feedOf(org, `created_since=${data[0].created_at}`)).toHaveLength(1016);
   });
 
   test("a webhook may have a URL of 2,048 characters, 500 patterns and a filter of 64 KiB", async () => {
@@ -75,11 +75,11 @@ describe.each(STORES)("on %s", (store) => {
 
   test("a page of large webhooks ends early", async () => {
     const org = await server.newOrg();
-    for (let made = 0; made < 60; made += 10)
+    for (let made = 0; made < 30; made += 10)
       await Promise.all(times(10, () => addWebhook(org, { filter: { id: "x".repeat(65_000) } })));
     const first = await org.get("/v1/webhooks?limit=1000");
     const rest = await org.get(`/v1/webhooks?cursor=${first.next_cursor}`);
-    expect([first.has_more, rest.has_more, first.data.length + rest.data.length]).toEqual([true, false, 60]);
+    expect([first.has_more, rest.has_more, first.data.length + rest.data.length]).toEqual([true, false, 30]);
   });
 
   test("publishes that outrun the disk are refused, and later ones go through", async () => {

@@ -65,8 +65,11 @@ describe("dev", () => {
   });
 
   it("gives up on an event that the app refuses while it takes others, and says so", async () => {
-    const app = await localHttp(({ body }, response) => response.writeHead(body.includes("a.bad") ? 500 : 204).end());
-    // Both at once: until the app has taken the second, `dev` keeps putting the first back.
+    const app = await localHttp(({ body }, response) => {
+      if (body.includes("a.bad")) response.writeHead(500).end();
+      // Longer than `dev` takes between two looks.
+      else setTimeout(() => response.writeHead(204).end(), 600);
+    });
     const cwd = userProject({ "events.jsonl": '{"type":"a.bad","data":1}\n{"type":"a.good","data":1}\n' });
     const dev = await startDev(cwd, app.url);
     await dev.run("webhooks", "update", "dev", "--retry-schedule", "5ms");

@@ -105,7 +105,7 @@ export function accessTests(stage: Stage) {
     await link(page, /^127/).click();
     await sees(page, "Attempt 1");
     expect(await page.getByRole("button", { name: /Retry|Skip$|Redeliver/ }).count()).toBe(0);
-    await link(page, "Deliveries").click();
+    await link(page.getByRole("main"), "Deliveries").click();
     await page.getByRole("row", { name: /Retrying order\.placed/ }).waitFor();
   });
 

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { STATUS } from "#dist/store/core/tables";
 import { showAttempts, withAttempt } from "#dist/store/rows/attempt-log";
 import { packRuns, unpackRun } from "#dist/store/rows/runs";
+import { readAll } from "../api/harness.js";
 import { DAY, type Hook, LONG_AGO, range, sequences, shareEngine } from "../delivery/engine-support.js";
 import { STORES } from "../support/test-server.js";
 
@@ -114,7 +115,7 @@ describe.each(STORES)("on %s", (store) => {
     const events = await first.publish(["a", "b", "a"]);
     await first.sink.take(840);
     const responses = async ({ id }) => {
-      const { data } = await first.api.get(`/v1/webhook-events/${id}/deliveries?limit=1000`);
+      const data = await readAll(first.api, `/v1/webhook-events/${id}/deliveries?limit=1000`);
       return data.flatMap((each) => each.attempts).map((each) => each.response_body !== "");
     };
     await expect.poll(() => responses(events[2])).toHaveLength(280);

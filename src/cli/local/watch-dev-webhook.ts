@@ -49,9 +49,11 @@ export async function watchDevWebhook(
     const before = printed;
     let exhausted = false;
     printed = new Map();
-    for (const { id, event_id, type, status, attempts } of deliveries) {
+    for (const [at, { id, event_id, type, status, attempts }] of deliveries.entries()) {
       const attempt = attempts.at(-1);
       if (!attempt || isFromEarlierRun(attempt) || status === "pending" || status === "skipped") continue;
+      // The answer to the next one shows whether the app is up, and a resume must not come before it.
+      if (status === "exhausted" && deliveries[at + 1]?.status === "pending") continue;
       const answer = describeAnswer(attempt);
       // It is called given up only if it stays exhausted after the resume that follows this look.
       const justExhausted = status === "exhausted" && exhaustedAt.get(id) !== attempt.number;
