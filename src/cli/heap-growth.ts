@@ -1,5 +1,6 @@
 import { PerformanceObserver } from "node:perf_hooks";
 import { setFlagsFromString } from "node:v8";
+import { residentBytes } from "../services/resident-memory.js";
 
 /** The share falls by one per cent for each megabyte that the process comes closer to this. */
 const TIGHT_MEGABYTES = 260;
@@ -11,7 +12,7 @@ const PERCENT = { least: 10, most: 120 };
  */
 export function limitHeapGrowth(): void {
   const adjust = () => {
-    const room = TIGHT_MEGABYTES - Math.round(process.memoryUsage.rss() / 2 ** 20);
+    const room = TIGHT_MEGABYTES - Math.round(residentBytes() / 2 ** 20);
     setFlagsFromString(`--heap-growing-percent=${Math.max(PERCENT.least, Math.min(PERCENT.most, room))}`);
   };
   adjust();

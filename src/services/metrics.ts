@@ -4,6 +4,7 @@ import { ATTENTIONS } from "../protocol/api/deliveries.js";
 import type { QueuedDelivery } from "../store/deliveries/read-queue.js";
 import type { FinishedAttempt } from "../store/deliveries/record.js";
 import type { Store } from "../store/store.js";
+import { residentBytes } from "./resident-memory.js";
 
 const STATUSES = ["active", "paused", "disabled"] as const;
 const OUTCOMES = ["success", "http_error", "no_answer"] as const;
@@ -109,7 +110,7 @@ export class Metrics {
     this.#lag.set(lagMs / 1000);
     this.#outbox.set(outboxEvents);
     this.#rejected.set(rejectedEvents);
-    this.#memory.set(process.memoryUsage.rss());
+    this.#memory.set(residentBytes());
     this.#attempts.reset();
     for (const outcome of OUTCOMES) this.#attempts.inc({ outcome }, this.#attemptsBy[outcome]);
     return this.#registry.metrics();
