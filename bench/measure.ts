@@ -10,7 +10,7 @@ export const P99 = "p99, ms";
 export const PEAK_MEMORY = "Peak memory, MB";
 
 export const RUN_SECONDS = 2;
-const WARM_UP_SECONDS = 8;
+const WARM_UP_SECONDS = 4;
 const LATENCY = { eventsPerSecond: 500, events: 2500, warmUpEvents: 1500 };
 /** A contender goes cold while the others have their turns, so this share of a run comes first, untimed. */
 const LEAD_IN = 0.4;
