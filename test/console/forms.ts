@@ -1,25 +1,13 @@
-import * as standardWebhooks from "standardwebhooks";
 import { expect, test } from "vitest";
 import { createClient } from "#dist/client/index";
 import { button, heading, link, sees } from "./browser.js";
+import { runNodeSnippet } from "./node-snippet.js";
 import type { Stage } from "./stage.js";
 
 /** Runs the Node.js code that the page offers, and gives the status that it answers a request with. */
 async function runShownCode(page, { headers, body }, secret?: string) {
   const code = await page.getByRole("figure", { name: "verification code" }).locator("pre").innerText();
-  let handler;
-  let status;
-  const names = {
-    library: standardWebhooks,
-    process: { env: { WEBHOOK_SECRET: secret } },
-    app: { post: (...parts) => (handler = parts.at(-1)) },
-    express: { raw() {} },
-    saveOnce() {},
-  };
-  const script = code.replace(/import (.*) from "standardwebhooks"/, "const $1 = library");
-  new Function(...Object.keys(names), script)(...Object.values(names));
-  await handler({ headers, body: Buffer.from(body) }, { sendStatus: (sent) => (status = sent) });
-  return status;
+  return runNodeSnippet("standardwebhooks", code, secret, headers, body);
 }
 
 export function formTests(stage: Stage) {

@@ -1,29 +1,14 @@
 import { execFileSync } from "node:child_process";
-import * as crypto from "node:crypto";
 import { expect, test } from "vitest";
 import { verificationInstructions } from "../../console/webhooks/verification-snippets.js";
 import { addWebhook, shareServer } from "../api/harness.js";
 import { programs } from "../support/programs.js";
 import { startSink } from "../support/sink.js";
+import { runNodeSnippet } from "./node-snippet.js";
 
 const server = shareServer("sqlite");
 
-/** Each gives the status with which the code answers a request. */
-async function runNode(code: string, secret: string, headers, body: string) {
-  let [handler, status]: any[] = [];
-  const names = {
-    crypto,
-    process: { env: { WEBHOOK_SECRET: secret } },
-    app: { post: (...parts) => (handler = parts.at(-1)) },
-    express: { raw() {} },
-    saveOnce() {},
-  };
-  const script = code.replace(/import (.*) from "node:crypto"/, "const $1 = crypto");
-  new Function(...Object.keys(names), script)(...Object.values(names));
-  await handler({ headers, body: Buffer.from(body) }, { sendStatus: (sent) => (status = sent) });
-  return status;
-}
-
+/** Gives the status with which the code answers a request. */
 function runPython(code: string, secret: string, headers, body: string) {
   const program = `${code}\nimport sys\nsave_once = list\nprint(receive(json.loads(sys.argv[1]), sys.stdin.buffer.read()))`;
   const options = { input: body, env: { WEBHOOK_SECRET: secret } };
@@ -48,7 +33,7 @@ test.each([
   const [org, sink] = [await server.newOrg(), await startSink()];
   const webhook = await addWebhook(org, { url: sink.url, ...settings });
   const { snippets } = verificationInstructions(webhook);
-  const runs = [(...request) => runNode(snippets[tab].code, ...request)];
+  const runs = [(...request) => runNodeSnippet("node:crypto", snippets[tab].code, ...request)];
   if (programs.Python && tab === "Node.js") runs.push((...request) => runPython(snippets.Python.code, ...request));
 
   // A header with room for several digests must still verify while a new secret signs too.
